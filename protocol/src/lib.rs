@@ -9,4 +9,7 @@ pub use people::{
     Action, Body, BoundingBox, Emotion, EmotionLabel, Engagement, Face, HeadPose, Joint, Keypoint,
     Keypoints, People, Person,
 };
-pub use perception::{Bodies, Crops, Emotions, FaceCrop, Faces, Landmarks, TrackId, Tracked};
+pub use perception::{
+    Bodies, Crops, Emotions, FaceCrop, FaceView, Faces, Landmarks, SeenFace, TrackId, Tracked,
+    Tracking,
+};

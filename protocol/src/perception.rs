@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Body, Emotion, Face, Image};
+use crate::{Body, BoundingBox, Emotion, Face, HeadPose, Image};
 
 /// Links one perceiver's results from frame to frame. It is not a person's id.
 pub type TrackId = u64;
@@ -13,29 +13,67 @@ pub struct Tracked<T> {
     pub value: T,
 }
 
+/// What holds for all the tracks of one perceiver.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tracking {
+    /// The capture time of the frame on which the perceiver last started afresh. Track ids and
+    /// camera shifts compare only between messages that agree on it.
+    pub since_ns: i64,
+    /// How far the background has slid through the picture since then, as the camera turned.
+    pub camera_shift: [f32; 2],
+}
+
 /// `faces/<source>`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Faces {
-    pub faces: Vec<Tracked<Face>>,
+    pub tracking: Tracking,
+    pub faces: Vec<Tracked<SeenFace>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SeenFace {
+    pub face: Face,
+    /// The side of the square from forehead to chin, in picture widths. Unlike the box, it stays
+    /// the same when the head turns.
+    pub size: f32,
 }
 
 /// `bodies/<source>`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Bodies {
+    pub tracking: Tracking,
     pub bodies: Vec<Tracked<Body>>,
 }
 
-/// `landmarks/<source>`: each face track's mesh, as `[x, y, depth]`.
+/// `landmarks/<source>`: each face track's mesh, as `[x, y, depth]`. Depth is in picture widths,
+/// from the middle of the head and away from the camera.
 pub type Landmarks = Vec<Tracked<Vec<[f32; 3]>>>;
 
 /// `crops/<source>`, by face track.
 pub type Crops<'a> = Vec<Tracked<FaceCrop<'a>>>;
 
-/// An upright picture of one face.
+/// An upright picture of one face. Coordinates run from 0 to 1 across this picture.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FaceCrop<'a> {
     #[serde(borrow)]
     pub image: Image<'a>,
+    /// The part that is framed like a FER2013 picture.
+    #[serde(rename = "box")]
+    pub bounds: BoundingBox,
+    /// The eyes, the tip of the nose and the corners of the mouth, each pair from the left of the
+    /// picture: the order of the ArcFace template.
+    pub five_points: Option<[[f32; 2]; 5]>,
+    /// How the camera saw the face. `None` for a picture that came already cropped.
+    pub view: Option<FaceView>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FaceView {
+    pub head: HeadPose,
+    /// The side of the crop's box in the frame.
+    pub size_px: f32,
+    /// The share of the crop's box that lies within the frame.
+    pub in_frame: f32,
 }
 
 /// `emotions/<source>`, by face track. A face that cannot be read is not listed.
