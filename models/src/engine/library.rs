@@ -1,0 +1,150 @@
+//! Loads ONNX Runtime once for the process, and networks onto devices.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use ort::environment::{Environment, GlobalThreadPoolOptions};
+use ort::ep::{self, ExecutionProvider, ExecutionProviderDispatch};
+use ort::session::Session;
+
+use super::network::{LARGEST_BATCH, Network};
+use crate::manifest::Sha256;
+use crate::{Cache, Device, Error, Manifest, Result, import};
+
+#[derive(Clone, Debug, Default)]
+pub struct EngineOptions {
+    /// Threads that share one run of a network, from one pool for the process. The default of 1 runs each network on
+    /// its caller's thread, which takes the least CPU time.
+    pub threads: Option<usize>,
+    /// The integrator's own `libonnxruntime.so`, in place of the cached one.
+    pub onnxruntime: Option<PathBuf>,
+}
+
+/// The source of networks.
+#[derive(Clone, Debug)]
+pub struct Library {
+    cache: Cache,
+    environment: Environment,
+}
+
+/// ONNX Runtime allows one environment in the life of a process.
+static ENVIRONMENT: Mutex<Option<Environment>> = Mutex::new(None);
+
+impl Library {
+    /// The first call that succeeds loads ONNX Runtime, and its options hold for the whole process.
+    pub fn open(cache: Cache, options: EngineOptions) -> Result<Self> {
+        let mut shared = ENVIRONMENT.lock().unwrap_or_else(PoisonError::into_inner);
+        let environment = match &*shared {
+            Some(environment) => environment.clone(),
+            None => {
+                let path = options.onnxruntime.map_or_else(|| cache.file("onnxruntime"), Ok)?;
+                let started = start(&path, options.threads.unwrap_or(1));
+                shared
+                    .insert(
+                        started
+                            .map_err(|cause| Error::Runtime { path, cause: cause.to_string() })?,
+                    )
+                    .clone()
+            }
+        };
+        Ok(Self { cache, environment })
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.cache
+    }
+
+    /// Loads a built-in model by its name, or any other by the path of its manifest.
+    pub fn load(&self, name_or_manifest_path: &str, device: Device) -> Result<Network> {
+        let manifest = Manifest::find(name_or_manifest_path)?;
+        if device != Device::Auto {
+            return self.load_on(manifest, device);
+        }
+        let network = match self.load_on(manifest.clone(), Device::Cuda) {
+            Err(Error::Device { cause, .. }) => {
+                tracing::debug!("CUDA is not available: {cause}");
+                self.load_on(manifest, Device::Cpu)
+            }
+            other => other,
+        }?;
+        tracing::info!("{} runs on {}", network.manifest().name, network.device());
+        Ok(network)
+    }
+
+    fn load_on(&self, manifest: Manifest, device: Device) -> Result<Network> {
+        let missing = |cause: String| Error::Device { device, cause };
+        let built_in = match device {
+            Device::Auto | Device::Cpu => Ok(true),
+            Device::Cuda => ep::CUDA::is_available(),
+            Device::Tensorrt => ep::TensorRT::is_available(),
+        };
+        if !built_in.map_err(|error| missing(error.to_string()))? {
+            return Err(missing("this ONNX Runtime was built without it".into()));
+        }
+
+        let onnx =
+            import::to_onnx(self.cache.read(&manifest.name, &manifest.source)?, &manifest, device)?;
+        let failed = |error| Error::network(&manifest.name, error);
+        let cuda = || {
+            ep::CUDA::default()
+                .with_conv_algorithm_search(ep::cuda::ConvAlgorithmSearch::Heuristic)
+                .build()
+        };
+        let providers = match device {
+            Device::Auto | Device::Cpu => vec![],
+            Device::Cuda => vec![cuda()],
+            Device::Tensorrt => vec![self.tensorrt(&onnx, &manifest)?, cuda()],
+        };
+        // A GPU build claims its providers even with no GPU, and without this it would use the CPU in silence.
+        let providers: Vec<_> =
+            providers.into_iter().map(ExecutionProviderDispatch::error_on_failure).collect();
+        let builder = Session::builder(&self.environment).map_err(failed)?;
+        let mut builder = builder
+            .with_execution_providers(providers)
+            .map_err(|error| missing(error.to_string()))?;
+        let session = builder.commit_from_memory(&onnx).map_err(failed)?;
+        Network::new(manifest, session, device)
+    }
+
+    /// Engines are filed under the digest of the ONNX that they were built from, so a stale one is never used.
+    fn tensorrt(&self, onnx: &[u8], manifest: &Manifest) -> Result<ExecutionProviderDispatch> {
+        let digest = Sha256::of(onnx).map_err(|error| Error::network(&manifest.name, error))?;
+        let folder = self.cache.dir().join("tensorrt").join(digest.short());
+        std::fs::create_dir_all(&folder).map_err(Error::io("create the engine cache", &folder))?;
+        let mut provider = ep::TensorRT::default()
+            .with_engine_cache(true)
+            .with_engine_cache_path(folder.display());
+        // Without a range of batch sizes, TensorRT would build a new engine whenever more people came into view.
+        if let Some(name) = import::batched_input(onnx) {
+            let input = &manifest.input;
+            let shape = |batch| {
+                format!(
+                    "{name}:{batch}x{}x{}x{}",
+                    input.colour.channels(),
+                    input.height,
+                    input.width
+                )
+            };
+            provider = provider.with_profile_min_shapes(shape(1)).with_profile_opt_shapes(shape(1));
+            provider = provider.with_profile_max_shapes(shape(LARGEST_BATCH));
+        }
+        Ok(provider.build())
+    }
+}
+
+fn start(path: &Path, threads: usize) -> Result<Environment, Box<dyn std::error::Error>> {
+    const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
+    // Microsoft's build reports home unless this is set before it loads; `with_telemetry` alone comes too late.
+    if std::env::var_os(NO_TELEMETRY).is_none_or(|value| value != "1") {
+        // SAFETY: Rust's own readers of the environment take a lock. A program whose C libraries may be reading it on
+        // other threads opens the library before it starts them, or sets the variable first, so this does not run.
+        unsafe { std::env::set_var(NO_TELEMETRY, "1") };
+    }
+    // ort would look for a relative path beside the program, and not where the user is.
+    let builder = ort::init_from(path.canonicalize()?)?;
+    // Spinning takes a whole core to save microseconds.
+    let pool =
+        GlobalThreadPoolOptions::default().with_spin_control(false)?.with_inter_threads(1)?;
+    let pool = pool.with_intra_threads(threads.max(1))?;
+    Ok(builder.with_name("attune").with_telemetry(false).with_global_thread_pool(pool).build()?)
+}

@@ -1,0 +1,10 @@
+//! Runs networks on ONNX Runtime.
+
+mod device;
+mod feed;
+mod library;
+mod network;
+
+pub use device::Device;
+pub use library::{EngineOptions, Library};
+pub use network::{Network, Outputs};
