@@ -1,14 +1,38 @@
 //! Perception as plain functions and structs: a picture goes in, a typed result comes out.
 
+mod body;
 mod cache;
+mod camera;
 mod catalog;
+mod crowd;
+mod detector;
+mod emotion;
 mod engine;
 mod error;
+mod face;
 mod fetch;
+mod geometry;
+mod head;
 mod import;
+mod lookout;
 mod manifest;
+mod picture;
+mod smoothing;
+mod warp;
 
+pub use body::{BodySettings, BodyTracker};
 pub use cache::{Cache, Entry, State};
+pub use crowd::{Crowd, CrowdUpdate};
+pub use emotion::{EmotionReader, EmotionSettings};
 pub use engine::{Device, EngineOptions, Library, Network, Outputs};
 pub use error::{Error, Result};
+pub use face::{FaceSettings, FaceTracker};
 pub use manifest::{Colour, Input, Manifest, Source};
+pub use picture::{Picture, image_of};
+
+/// Property tests that try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

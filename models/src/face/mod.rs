@@ -1,0 +1,273 @@
+//! Finds faces with a detector, then follows each by its own mesh.
+
+mod crop;
+mod mesh;
+mod track;
+
+use attune_protocol::{
+    Crops, Face, Faces, Landmarks, PerFrame, SeenFace, TrackId, Tracked, Tracking,
+};
+use glam::Vec2;
+use serde::Deserialize;
+
+use self::crop::Cropper;
+use self::mesh::{Mesh, MeshNetwork, ROOM, Reading};
+use self::track::Track;
+use crate::camera::{Camera, Step};
+use crate::detector::{Detection, Detector, Layout, logit};
+use crate::geometry::{Rect, Region};
+use crate::lookout::{Lookout, Quarry};
+use crate::{Device, Library, Picture, Result};
+
+const DETECTOR: Layout = Layout {
+    model: "face-detector",
+    input_px: 192,
+    grids: &[(4, 1)],
+    values: 16,
+    least_score: 0.3,
+};
+const QUARRY: Quarry = Quarry { least_change: 4, least_side: 0.4, sharp_side_px: 768.0 };
+/// A still picture is searched only once, so it is searched more closely.
+const STILL_QUARRY: Quarry = Quarry { sharp_side_px: 384.0, ..QUARRY };
+/// Lettering can fool the mesh, but the detector only from afar.
+const CLEAR_DETECTION: f32 = 0.6;
+/// The detector's log odds plus the mesh's.
+const EVIDENCE_TO_START: f32 = 2.5;
+const LEAST_PRESENCE: f32 = 0.5;
+/// How long the detector keeps looking closely, ever less often, where a face was lost.
+const LAST_LOOK_S: f32 = 1.5;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FaceSettings {
+    pub device: Device,
+    /// The most faces that are followed at once.
+    pub max_people: usize,
+}
+
+impl Default for FaceSettings {
+    fn default() -> Self {
+        Self { device: Device::default(), max_people: 24 }
+    }
+}
+
+struct Lost {
+    region: Region,
+    for_s: f32,
+    next_look_s: f32,
+}
+
+pub struct FaceTracker {
+    max_people: usize,
+    detector: Detector,
+    network: MeshNetwork,
+    cropper: Cropper,
+    camera: Camera,
+    lookout: Lookout,
+    tracks: Vec<Track>,
+    lost: Vec<Lost>,
+    next_track: TrackId,
+    picture_px: Vec2,
+}
+
+impl FaceTracker {
+    pub fn new(library: &Library, settings: FaceSettings) -> Result<Self> {
+        Ok(Self {
+            max_people: settings.max_people,
+            detector: Detector::new(library, settings.device, DETECTOR)?,
+            network: MeshNetwork::new(library, settings.device)?,
+            cropper: Cropper::new(),
+            camera: Camera::default(),
+            lookout: Lookout::new(QUARRY),
+            tracks: Vec::new(),
+            lost: Vec::new(),
+            next_track: 0,
+            picture_px: Vec2::ONE,
+        })
+    }
+
+    pub fn device(&self) -> Device {
+        self.network.device()
+    }
+
+    pub fn track(&mut self, frame: &PerFrame<Picture>) -> Result<Faces> {
+        let picture = &frame.value;
+        let step = self.camera.advance(frame)?;
+        match step {
+            Some(step) => self.follow(picture, step)?,
+            None => self.start_afresh(frame),
+        }
+
+        // Hair and neck move with a face.
+        let head = |track: &Track| track.region.bounds().padded(0.1 * track.region.side);
+        let known = self.tracks.iter().map(head).collect();
+        let elapsed_s = step.map_or(0.0, |step| step.elapsed_s);
+        for region in
+            self.lookout.searches(self.camera.thumbnail(), picture.size(), known, elapsed_s)?
+        {
+            if self.tracks.len() < self.max_people {
+                self.search(picture, region)?;
+            }
+        }
+
+        let seen = |track: &Track| SeenFace {
+            face: Face {
+                bounds: track.mesh().bounds().to_box(picture.size()),
+                score: track.presence,
+                head: Some(track.mesh().head_pose()),
+                emotion: None,
+            },
+            size: track.mesh().fer_square().side / picture.size().x,
+        };
+        let faces = self.tracks.iter().map(|track| Tracked { track: track.id, value: seen(track) });
+        Ok(Faces { tracking: self.camera.tracking(), faces: faces.collect() })
+    }
+
+    /// The faces of `picture`, which is the one just tracked.
+    pub fn crops(&mut self, picture: &Picture) -> Result<Crops<'static>> {
+        let cut = |track: &Track| {
+            Ok(Tracked { track: track.id, value: self.cropper.cut(picture, track.mesh())? })
+        };
+        self.tracks.iter().map(cut).collect()
+    }
+
+    /// The meshes of the frame just tracked.
+    pub fn landmarks(&self) -> Landmarks {
+        let scale = self.picture_px.extend(self.picture_px.x);
+        let mesh = |track: &Track| {
+            let value = track.mesh().0.iter().map(|point| (point / scale).into());
+            Tracked { track: track.id, value: value.collect() }
+        };
+        self.tracks.iter().map(mesh).collect()
+    }
+
+    /// Takes the picture as one face, framed like FER2013, whether or not the mesh agrees.
+    pub fn whole_picture(&mut self, frame: &PerFrame<Picture>) -> Result<(Faces, Crops<'static>)> {
+        let picture = &frame.value;
+        self.start_afresh(frame);
+        let whole = Region::covering(Rect::of_size(picture.size()));
+        let reading =
+            self.network.read(picture, Region { side: 0.9 * ROOM * whole.side, ..whole })?;
+        let score = reading.presence;
+        if score >= LEAST_PRESENCE {
+            self.start_track(&reading);
+        }
+        let mesh = self.tracks.first().map(Track::mesh);
+
+        let head = mesh.map(Mesh::head_pose);
+        let face = Face { bounds: [0.0, 0.0, 1.0, 1.0], score, head, emotion: None };
+        let faces = Faces {
+            tracking: Tracking::default(),
+            faces: vec![Tracked { track: 0, value: SeenFace { face, size: 1.0 } }],
+        };
+        Ok((faces, vec![Tracked { track: 0, value: crop::whole(picture, mesh)? }]))
+    }
+
+    fn start_afresh(&mut self, frame: &PerFrame<Picture>) {
+        self.tracks.clear();
+        self.lost.clear();
+        self.next_track = 0;
+        self.lookout = Lookout::new(if frame.footage.still { STILL_QUARRY } else { QUARRY });
+        self.picture_px = frame.value.size();
+    }
+
+    fn follow(&mut self, picture: &Picture, step: Step) -> Result<()> {
+        let mut readings = Vec::new();
+        for track in std::mem::take(&mut self.tracks) {
+            let expected = track.expected(step);
+            let reading = self.network.read(picture, expected)?;
+            readings.push((expected.distance(Mesh(&reading.points).region()), track, reading));
+        }
+        // When one face passes in front of another, both tracks land on it. Its own expected it.
+        readings.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (_, mut track, reading) in readings {
+            if self.accepts(&reading) {
+                track.update(&reading, step);
+                self.tracks.push(track);
+            } else {
+                self.lost.push(Lost { region: track.region, for_s: 0.0, next_look_s: 0.0 });
+            }
+        }
+        self.tracks.sort_by_key(|track| track.id);
+
+        for mut lost in std::mem::take(&mut self.lost) {
+            lost.region.centre += step.shift_px;
+            lost.for_s += step.elapsed_s;
+            let in_view = Rect::of_size(self.picture_px).contains(lost.region.centre);
+            if lost.next_look_s > LAST_LOOK_S || !in_view || self.is_known(lost.region.bounds()) {
+                continue;
+            }
+            if lost.for_s >= lost.next_look_s {
+                lost.next_look_s = 1.5 * lost.for_s + 0.05;
+                self.search(picture, close_up(lost.region.centre, lost.region.side / ROOM))?;
+            }
+            self.lost.push(lost);
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, picture: &Picture, region: Region) -> Result<()> {
+        let mut doubt = false;
+        for detection in self.detector.detect(picture, region, &[])? {
+            if self.is_known(detection.bounds) || self.tracks.len() >= self.max_people {
+                continue;
+            }
+            let [left_eye, right_eye] = detection.points;
+            let region = Region {
+                centre: detection.bounds.centre(),
+                side: ROOM * detection.bounds.size().max_element(),
+                right: (right_eye - left_eye).normalize_or(Vec2::X),
+            };
+            let reading = self.network.read(picture, region)?;
+            if self.accepts(&reading) && self.is_confirmed(picture, detection, &reading)? {
+                self.start_track(&reading);
+            } else {
+                doubt = true;
+            }
+        }
+        if doubt {
+            self.lookout.search_again();
+        }
+        Ok(())
+    }
+
+    /// A weak detection may be only a small face, so the detector is asked again from closer up.
+    fn is_confirmed(
+        &mut self,
+        picture: &Picture,
+        detection: Detection,
+        reading: &Reading,
+    ) -> Result<bool> {
+        let mut score = detection.score;
+        if score < CLEAR_DETECTION {
+            let face = Region::covering(detection.bounds);
+            let closer = self.detector.detect(picture, close_up(face.centre, face.side), &[])?;
+            let same = closer.iter().find(|closer| closer.bounds.contains(face.centre));
+            score = same.map_or(0.0, |same| same.score);
+        }
+        Ok(score >= CLEAR_DETECTION && logit(score) + logit(reading.presence) >= EVIDENCE_TO_START)
+    }
+
+    fn accepts(&self, reading: &Reading) -> bool {
+        let bounds = Mesh(&reading.points).bounds();
+        reading.presence >= LEAST_PRESENCE
+            && bounds.share_within(Rect::of_size(self.picture_px)) > 0.3
+            && !Mesh(&reading.points).is_stretched()
+            && !self.is_known(bounds)
+    }
+
+    fn is_known(&self, face: Rect) -> bool {
+        let mut known = self.tracks.iter().map(|track| track.mesh().bounds());
+        known.any(|known| face.share_within(known).max(known.share_within(face)) > 0.6)
+    }
+
+    fn start_track(&mut self, reading: &Reading) {
+        self.tracks.push(Track::new(self.next_track, reading));
+        self.next_track += 1;
+    }
+}
+
+/// The view in which the detector is surest of a face.
+fn close_up(centre: Vec2, face_px: f32) -> Region {
+    Region::upright(centre, 6.0 * face_px)
+}
