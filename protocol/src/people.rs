@@ -94,6 +94,7 @@ pub struct Body {
     #[serde(rename = "box")]
     pub bounds: BoundingBox,
     pub score: f32,
+    #[serde(with = "by_name")]
     pub keypoints: Keypoints,
 }
 
@@ -102,8 +103,27 @@ pub type Keypoint = [f32; 3];
 
 pub type Keypoints = EnumMap<Joint, Keypoint>;
 
+/// An `EnumMap` would go into MessagePack as a bare array.
+mod by_name {
+    use serde::{Deserializer, Serializer, de::Error};
+
+    use super::*;
+
+    pub fn serialize<S: Serializer>(keypoints: &Keypoints, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(keypoints)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Keypoints, D::Error> {
+        let named = BTreeMap::<Joint, Keypoint>::deserialize(from)?;
+        if named.len() < Joint::LENGTH {
+            return Err(Error::invalid_length(named.len(), &"all 17 keypoints"));
+        }
+        Ok(named.into_iter().collect())
+    }
+}
+
 /// The COCO keypoints, in COCO's order. Left is the person's own left.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Enum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Enum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Joint {
     Nose,
@@ -130,16 +150,3 @@ pub struct Action {
     pub label: String,
     pub score: f32,
 }
-
-/// Displays each of these enums as its word on the wire.
-macro_rules! display_as_on_the_wire {
-    ($($name:ty),*) => {$(
-        impl std::fmt::Display for $name {
-            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                serde::Serialize::serialize(self, formatter)
-            }
-        }
-    )*};
-}
-
-display_as_on_the_wire!(EmotionLabel, Engagement, Joint);

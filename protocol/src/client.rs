@@ -1,0 +1,131 @@
+//! Reads topics and sends commands.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), attune_protocol::client::ClientError> {
+//! use attune_protocol::{People, client::Address};
+//!
+//! let people = Address::new("tcp://127.0.0.1:7400").newest("people/camera")?;
+//! let seen: People = people.receive()?.decode()?;
+//! println!("{} people", seen.people.len());
+//! # Ok(()) }
+//! ```
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::wire::{self, WireError};
+use crate::{Command, Reply};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error("cannot connect to {endpoint}: {cause}")]
+    Connect { endpoint: String, cause: zmq::Error },
+    #[error("no answer within {0:?}")]
+    Timeout(Duration),
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Wire(#[from] WireError),
+    #[error(transparent)]
+    Socket(#[from] zmq::Error),
+}
+
+type Result<T> = std::result::Result<T, ClientError>;
+
+/// One socket of a host. Connections to it are made in the background, and again after an outage.
+#[derive(Clone)]
+pub struct Address {
+    context: zmq::Context,
+    endpoint: String,
+}
+
+impl Address {
+    pub fn new(endpoint: &str) -> Self {
+        Self { context: zmq::Context::new(), endpoint: endpoint.into() }
+    }
+
+    /// Reads one state topic, always getting its newest message however slowly it is read.
+    pub fn newest(&self, topic: &str) -> Result<Subscriber> {
+        let socket = self.context.socket(zmq::SUB)?;
+        socket.set_conflate(true)?;
+        socket.set_subscribe(&wire::subscription(topic))?;
+        Ok(Subscriber(self.connect(socket)?))
+    }
+
+    /// Reads, in order, every message of the topics that start with `prefix`.
+    pub fn every(&self, prefix: &str) -> Result<Subscriber> {
+        let socket = self.context.socket(zmq::SUB)?;
+        socket.set_subscribe(prefix.as_bytes())?;
+        Ok(Subscriber(self.connect(socket)?))
+    }
+
+    /// Sends a command to a control socket and waits for its result.
+    pub fn call<T: DeserializeOwned>(&self, command: &Command, patience: Duration) -> Result<T> {
+        let socket = self.connect(self.context.socket(zmq::REQ)?)?;
+        socket.send(wire::encode_payload(command)?, 0)?;
+        if !readable(&socket, patience)? {
+            return Err(ClientError::Timeout(patience));
+        }
+        let reply = socket.recv_msg(0)?;
+        wire::check(&reply, wire::MAX_MESSAGE_BYTES)?;
+        match wire::decode(&reply)? {
+            Reply::Ok(result) => Ok(wire::decode(&wire::encode_payload(&result)?)?),
+            Reply::Error(message) => Err(ClientError::Refused(message)),
+        }
+    }
+
+    fn connect(&self, socket: zmq::Socket) -> Result<zmq::Socket> {
+        socket.set_linger(0)?;
+        keep_alive(&socket)?;
+        let endpoint = self.endpoint.clone();
+        socket.connect(&endpoint).map_err(|cause| ClientError::Connect { endpoint, cause })?;
+        Ok(socket)
+    }
+}
+
+/// Makes a socket notice a peer that lost power. ZMTP heartbeats would too, but they abort the
+/// process once a subscriber's queue is full.
+pub fn keep_alive(socket: &zmq::Socket) -> zmq::Result<()> {
+    socket.set_tcp_keepalive(1)?;
+    socket.set_tcp_keepalive_idle(1)?;
+    socket.set_tcp_keepalive_intvl(1)?;
+    socket.set_tcp_keepalive_cnt(5)
+}
+
+pub struct Subscriber(zmq::Socket);
+
+impl Subscriber {
+    /// Waits for the next message.
+    pub fn receive(&self) -> Result<Received> {
+        let message = self.0.recv_msg(0)?;
+        let (topic, payload) = wire::split(&message)?;
+        wire::check(payload, wire::MAX_MESSAGE_BYTES)?;
+        Ok(Received { topic: topic.into(), message })
+    }
+
+    pub fn receive_within(&self, patience: Duration) -> Result<Option<Received>> {
+        readable(&self.0, patience)?.then(|| self.receive()).transpose()
+    }
+}
+
+pub struct Received {
+    pub topic: String,
+    message: zmq::Message,
+}
+
+impl Received {
+    pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        Ok(wire::decode(&self.message[self.topic.len() + 1..])?)
+    }
+}
+
+fn readable(socket: &zmq::Socket, patience: Duration) -> Result<bool> {
+    loop {
+        match socket.poll(zmq::POLLIN, patience.as_millis().try_into().unwrap_or(i64::MAX)) {
+            Err(zmq::Error::EINTR) => {}
+            ready => return Ok(ready? > 0),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! How the nodes are doing.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Version;
+
+/// `health/<host>`, once a second.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Health {
+    pub v: Version,
+    pub host: String,
+    pub run: String,
+    pub published_ns: i64,
+    pub nodes: Vec<NodeHealth>,
+}
+
+/// The reply to the host's `status` command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub nodes: Vec<NodeHealth>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct NodeHealth {
+    pub name: String,
+    pub host: String,
+    pub kind: String,
+    pub state: NodeState,
+    /// Nothing subscribes to what it makes, so it makes nothing.
+    pub idle: bool,
+    /// Messages on its busiest topic, over the last second.
+    pub rate_hz: f32,
+    /// The mean age of their frames when it published them.
+    pub latency_ms: Option<f32>,
+    /// Inputs that it skipped for a newer one or could not read, since the host started.
+    pub drops: u64,
+    pub restarts: u32,
+    pub device: Option<String>,
+    pub last_error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeState {
+    #[default]
+    Starting,
+    Running,
+    /// Alive, but without something that it needs, such as its camera.
+    Waiting,
+    Paused,
+    /// A source that has played to its end.
+    Finished,
+    Restarting,
+    /// Past its restart limit.
+    Failed,
+    Stopped,
+}
