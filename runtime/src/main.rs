@@ -1,1 +1,26 @@
-fn main() {}
+//! The attune program. `docs/architecture.md` is the map.
+
+mod analysis;
+mod bus;
+mod cli;
+mod clock;
+mod config;
+mod host;
+mod media;
+mod node;
+mod nodes;
+mod process;
+mod state;
+mod store;
+
+fn main() {
+    process::prepare();
+    process::exit(cli::main())
+}
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -11,7 +11,8 @@ use super::network::{LARGEST_BATCH, Network};
 use crate::manifest::Sha256;
 use crate::{Cache, Device, Error, Manifest, Result, import};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct EngineOptions {
     /// Threads that share one run of a network, from one pool for the process. The default of 1 runs each network on
     /// its caller's thread, which takes the least CPU time.

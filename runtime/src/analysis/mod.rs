@@ -1,0 +1,9 @@
+//! Runs the pipeline over files: every frame, in order, on the recording's clock.
+
+mod annotate;
+mod pipeline;
+mod table;
+
+pub use annotate::Annotated;
+pub use pipeline::{Pipeline, Seen};
+pub use table::Table;

@@ -1,0 +1,111 @@
+//! Drives the same nodes as a live host, on one thread, dropping nothing.
+
+use anyhow::{Context, Result};
+use attune_models::Cache;
+use attune_protocol::topic::{self, Class};
+use attune_protocol::{Event, Footage, People};
+use opencv::core::Mat;
+
+use crate::bus::{Packet, Published, Reader, Router};
+use crate::config::Config;
+use crate::media::Framer;
+use crate::node::{Node, Turn, Workshop};
+use crate::nodes::{self, Kind};
+
+pub struct Pipeline {
+    router: Router,
+    nodes: Vec<(String, Box<dyn Node>)>,
+    source: String,
+    framer: Framer,
+    scene: u64,
+    /// The nodes' time runs on from file to file, while each file's own starts at 0.
+    scene_start_ns: i64,
+    captured_ns: i64,
+}
+
+/// What one frame gave.
+pub struct Seen {
+    pub frame: Packet,
+    pub people: People,
+    pub events: Vec<Event>,
+}
+
+impl Pipeline {
+    /// Files take the place of the configuration's first source.
+    pub fn new(config: &Config, cache: Cache) -> Result<Self> {
+        let first_source = config.nodes.iter().find_map(|node| match &node.kind {
+            Kind::Source(settings) => Some((node.name.clone(), settings.view())),
+            _ => None,
+        });
+        let (source, view) = first_source.context("the configuration has no source")?;
+        let blueprints = config.blueprints(|node| node.input == source);
+        let library = nodes::open_library(&blueprints, cache, &config.engine)?;
+        let workshop = Workshop { library, live: None, is_first_start: true };
+
+        let (mut router, mut nodes) = (Router::new("offline"), Vec::new());
+        for blueprint in blueprints {
+            router.declare(&blueprint.name, blueprint.ports);
+            if blueprint.name != source {
+                let node = (blueprint.build)(&workshop);
+                let node = node.with_context(|| format!("`{}` cannot start", blueprint.name))?;
+                nodes.push((blueprint.name, node));
+            }
+        }
+        let read = |prefix: &str| Reader { class: Class::Results, prefix: prefix.into() };
+        router.set_readers(vec![read("people/"), read("events/")]);
+        let framer = Framer::new(&source, view);
+        Ok(Self { router, nodes, source, framer, scene: 0, scene_start_ns: 0, captured_ns: 0 })
+    }
+
+    pub fn see(&mut self, picture: &Mat, captured_ns: i64, still: bool) -> Result<Seen> {
+        let footage = Footage { scene: self.scene, still, lens: None };
+        let frame = self.framer.frame(picture, footage, captured_ns)?;
+        self.framer.next_index += 1;
+        self.captured_ns = captured_ns;
+        self.router.publish(&self.source, frame.clone())?;
+
+        let published = self.settle()?;
+        let wanted = topic::people(&self.source);
+        let people = published.iter().find(|published| published.topic == wanted);
+        let people = people.context("the configuration has no `people` node")?.packet.decode()?;
+        Ok(Seen { frame, people, events: events_among(&published)? })
+    }
+
+    /// Ends the file, and with it the visits of all who are still in view.
+    pub fn cut(&mut self) -> Result<Vec<Event>> {
+        let mut published = Vec::new();
+        for (name, _) in &self.nodes {
+            published.extend(self.router.close_visits(name, self.captured_ns)?);
+        }
+        self.scene += 1;
+        self.scene_start_ns += std::mem::take(&mut self.captured_ns);
+        self.framer.next_index = 0;
+        events_among(&published)
+    }
+
+    /// Gives each node its turn, round and round, until none has anything to say.
+    fn settle(&mut self) -> Result<Vec<Published>> {
+        let now_ns = self.scene_start_ns + self.captured_ns;
+        let mut published = Vec::new();
+        while let Some((name, node)) =
+            self.nodes.iter_mut().find(|(name, _)| self.router.has_mail(name))
+        {
+            let mail = self.router.take_mail(name);
+            let mut turn = Turn::new(now_ns, &mail.wanted);
+            let mut take_turn = |packets: Vec<Packet>| {
+                packets.into_iter().try_for_each(|packet| node.receive(packet, &mut turn))?;
+                if node.is_due(now_ns) { node.tick(&mut turn) } else { Ok(()) }
+            };
+            take_turn(mail.packets).with_context(|| format!("`{name}` failed"))?;
+            for packet in turn.published {
+                published.extend(self.router.publish(name, packet)?);
+            }
+        }
+        Ok(published)
+    }
+}
+
+fn events_among(published: &[Published]) -> Result<Vec<Event>> {
+    let events = published.iter().filter(|published| published.topic.name.starts_with("events/"));
+    Ok(events.map(|event| event.packet.decode()).collect::<Result<_, _>>()?)
+}

@@ -1,0 +1,119 @@
+//! The command line. Results go to standard output, and progress and logs to standard error.
+
+mod analyze;
+mod check;
+mod control;
+mod demo;
+mod doctor;
+mod echo;
+mod models;
+mod output;
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use attune_models::Cache;
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::{Config, Overrides};
+use crate::host;
+
+/// A perception runtime for social robots: who is there, how they feel, what they do.
+#[derive(Parser)]
+#[command(name = "attune", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    folders: Folders,
+    /// Log only warnings and errors, and show no progress
+    #[arg(long, short, global = true, help_heading = "Common options")]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the whole system on a sample clip
+    Demo(demo::Demo),
+    /// Run a host: by default the whole pipeline on camera 0
+    Run(Setup),
+    /// Find the people in videos, pictures or folders
+    Analyze(analyze::Analyze),
+    /// Print a running host's messages as JSON lines
+    Echo(echo::Echo),
+    /// Show how each node of a running host is doing
+    Status(control::Status),
+    /// List the topics of a running host
+    Topics(control::Topics),
+    /// Send a command to a node
+    Call(control::Call),
+    /// Validate a configuration without starting it
+    Check(Setup),
+    /// Check that this computer has what a configuration needs
+    Doctor(Setup),
+    /// List or fetch models
+    #[command(subcommand)]
+    Models(models::Models),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+struct Folders {
+    /// Holds all that an instance stores, and its control socket [default: ~/.local/state/attune]
+    #[arg(long, global = true, env = "ATTUNE_STATE", value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// Holds the models [default: ~/.cache/attune]
+    #[arg(long, global = true, env = "ATTUNE_CACHE", value_name = "DIR")]
+    cache: Option<PathBuf>,
+}
+
+impl Folders {
+    fn state(&self) -> PathBuf {
+        let default = || dirs::state_dir().unwrap_or("/var/lib".into()).join("attune");
+        self.state.clone().unwrap_or_else(default)
+    }
+
+    fn cache(&self) -> Cache {
+        Cache::new(self.cache.clone().unwrap_or_else(Cache::default_dir))
+    }
+}
+
+#[derive(Args)]
+struct Setup {
+    /// The TOML file that describes the robot
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+impl Setup {
+    fn load(&self) -> Result<Config> {
+        Config::load(self.config.as_deref(), &self.overrides)
+    }
+}
+
+pub fn main() -> Result<()> {
+    let Cli { command, folders, quiet } = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_max_level(if quiet { tracing::Level::WARN } else { tracing::Level::INFO })
+        .with_writer(io::stderr)
+        .with_target(false)
+        .without_time()
+        // Reporting a failed write would panic when standard error is what failed.
+        .log_internal_errors(false)
+        .init();
+
+    match command {
+        Command::Demo(demo) => demo.run(&folders),
+        Command::Run(setup) => host::run(&setup.load()?, &folders.state(), folders.cache(), |_| {}),
+        Command::Analyze(analyze) => analyze.run(&folders, !quiet && io::stderr().is_terminal()),
+        Command::Echo(echo) => echo.run(&folders),
+        Command::Status(status) => status.run(&folders),
+        Command::Topics(topics) => topics.run(&folders),
+        Command::Call(call) => call.run(&folders),
+        Command::Check(setup) => check::run(&setup.load()?),
+        Command::Doctor(setup) => doctor::run(&setup, &folders),
+        Command::Models(models) => models.run(&folders.cache()),
+    }
+}

@@ -1,0 +1,200 @@
+//! Reads a camera, a stream or a video file, frame by frame.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use opencv::core::{Mat, MatTraitConst, Vector};
+use opencv::videoio::{self as cv, VideoCapture, VideoCaptureTrait, VideoCaptureTraitConst};
+
+use super::container::{self, Container};
+use super::{Address, Rotation, SourceSettings};
+use crate::clock::{MILLISECOND_NS, SECOND_NS};
+
+/// FFmpeg plays text files as video, with these codecs.
+const TEXT_CODECS: [&[u8; 4]; 4] = [b"ansi", b"bint", b"xbin", b"idf\0"];
+/// A damaged frame looks like the end of the file, so the end is tried this often.
+const TRIES_AT_THE_END: u32 = 100;
+const FALLBACK_FPS: f64 = 30.0;
+
+pub struct Capture {
+    video: VideoCapture,
+    /// How many frames it claims, when it is a recording. A camera or a live stream has no end.
+    pub declared_frames: Option<u64>,
+    pub fps: f64,
+    rotation: Rotation,
+    missing_bytes: u64,
+    damaged_frames: u32,
+    /// The time of the frame that was last grabbed, from the start of the recording.
+    pub position_ns: Option<i64>,
+    picture: Mat,
+}
+
+impl Capture {
+    pub fn open_file(path: &Path) -> Result<Self> {
+        let Container { missing_bytes, rotation } = container::inspect(&File::open(path)?)?;
+        // The prefix keeps FFmpeg from taking a colon in the name for a protocol.
+        let name = OsString::from_iter(["file:".as_ref(), path.as_os_str()]);
+        let video = VideoCapture::from_file(name, cv::CAP_FFMPEG)?;
+        let codec = (video.get(cv::CAP_PROP_FOURCC)? as u32).to_le_bytes();
+        ensure!(video.is_opened()? || missing_bytes == 0, truncated(missing_bytes));
+        ensure!(
+            video.is_opened()? && !TEXT_CODECS.contains(&&codec),
+            "it is not a video or a picture"
+        );
+        let capture = Self::new(video)?;
+        Ok(Self {
+            declared_frames: capture.declared_frames.or(Some(0)),
+            rotation,
+            missing_bytes,
+            ..capture
+        })
+    }
+
+    pub fn open_live(settings: &SourceSettings) -> Result<Self> {
+        let video = match &settings.source {
+            Address::Camera(device) => open_camera(device, settings)?,
+            Address::Stream(url) => {
+                let timeout_ms = settings.timeout_s.0.as_millis().try_into()?;
+                let deadlines = [
+                    cv::CAP_PROP_OPEN_TIMEOUT_MSEC,
+                    timeout_ms,
+                    cv::CAP_PROP_READ_TIMEOUT_MSEC,
+                    timeout_ms,
+                ];
+                let video = VideoCapture::from_file_with_params(
+                    url,
+                    cv::CAP_FFMPEG,
+                    &Vector::from_slice(&deadlines),
+                )?;
+                ensure!(video.is_opened()?, "it does not answer, refuses us, or sends no video");
+                video
+            }
+            Address::Pipeline(pipeline) => {
+                let sink =
+                    " ! videoconvert ! video/x-raw,format=BGR ! appsink max-buffers=1 drop=true";
+                let pipeline =
+                    [pipeline.as_str(), if pipeline.contains("appsink") { "" } else { sink }]
+                        .concat();
+                super::gstreamer::check(&pipeline)?;
+                let video = VideoCapture::from_file(&pipeline, cv::CAP_GSTREAMER)?;
+                ensure!(video.is_opened()?, "it does not start: try it with gst-launch-1.0");
+                video
+            }
+            Address::Files(path) => return Self::open_file(path),
+        };
+        Self::new(video)
+    }
+
+    fn new(mut video: VideoCapture) -> Result<Self> {
+        video.set(cv::CAP_PROP_ORIENTATION_AUTO, 0.0)?;
+        let count = |property| video.get(property).map(|value| value as u64);
+        super::check_size(count(cv::CAP_PROP_FRAME_WIDTH)?, count(cv::CAP_PROP_FRAME_HEIGHT)?)?;
+        let fps = Some(video.get(cv::CAP_PROP_FPS)?).filter(|fps| (0.01..=1000.0).contains(fps));
+        Ok(Self {
+            declared_frames: Some(count(cv::CAP_PROP_FRAME_COUNT)?).filter(|&frames| frames > 0),
+            fps: fps.unwrap_or(FALLBACK_FPS),
+            video,
+            rotation: Rotation::default(),
+            missing_bytes: 0,
+            damaged_frames: 0,
+            position_ns: None,
+            picture: Mat::default(),
+        })
+    }
+
+    /// Moves to the next frame. False at the end of a recording.
+    pub fn advance(&mut self) -> Result<bool> {
+        if self.declared_frames.is_none() {
+            ensure!(self.video.grab()?, "it stopped sending frames");
+            return Ok(true);
+        }
+        for failed_tries in 0..TRIES_AT_THE_END {
+            if self.video.grab()? {
+                self.damaged_frames += failed_tries;
+                let stated_ns =
+                    (self.video.get(cv::CAP_PROP_POS_MSEC)? * MILLISECOND_NS as f64) as i64;
+                // OpenCV gives 0 for the last few frames of a file.
+                self.position_ns = Some(match self.position_ns {
+                    Some(last_ns) if stated_ns <= last_ns => {
+                        last_ns.saturating_add(self.period_ns())
+                    }
+                    _ => stated_ns.max(0),
+                });
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn period_ns(&self) -> i64 {
+        (SECOND_NS as f64 / self.fps) as i64
+    }
+
+    /// The frame that [`Capture::advance`] moved to.
+    pub fn picture(&mut self) -> Result<&Mat> {
+        let is_read = self.video.retrieve(&mut self.picture, 0)? && !self.picture.empty();
+        ensure!(is_read, "a frame cannot be decoded");
+        if let std::borrow::Cow::Owned(upright) = self.rotation.apply(&self.picture)? {
+            self.picture = upright;
+        }
+        Ok(&self.picture)
+    }
+
+    /// Fails if part of the file is known to be missing or unreadable.
+    pub fn check_whole(&self) -> Result<()> {
+        ensure!(self.missing_bytes == 0, truncated(self.missing_bytes));
+        ensure!(
+            self.damaged_frames == 0,
+            "it is damaged: {} frames cannot be decoded",
+            self.damaged_frames
+        );
+        Ok(())
+    }
+}
+
+fn truncated(missing_bytes: u64) -> String {
+    format!("it is truncated: its last {missing_bytes} bytes are missing")
+}
+
+fn open_camera(device: &Path, settings: &SourceSettings) -> Result<VideoCapture> {
+    // OpenCV says only that it failed.
+    if let Err(error) = File::options().read(true).write(true).open(device) {
+        match error.kind() {
+            std::io::ErrorKind::NotFound => {
+                bail!("there is no such camera: plug it in, or choose another --source")
+            }
+            std::io::ErrorKind::PermissionDenied => {
+                bail!("permission denied: join the `video` group")
+            }
+            _ => bail!(error),
+        }
+    }
+    let mut video = VideoCapture::from_file(device, cv::CAP_V4L2)?;
+    ensure!(video.is_opened()?, "it is busy, or is not a V4L2 capture device");
+    let number =
+        |setting: Option<std::num::NonZeroU16>| setting.map(|value| f64::from(value.get()));
+    let asked = [
+        ("format", cv::CAP_PROP_FOURCC, settings.format.map(|code| f64::from(code.0))),
+        ("width", cv::CAP_PROP_FRAME_WIDTH, number(settings.width)),
+        ("height", cv::CAP_PROP_FRAME_HEIGHT, number(settings.height)),
+        ("fps", cv::CAP_PROP_FPS, number(settings.fps)),
+    ];
+    let asked =
+        asked.into_iter().filter_map(|(name, property, value)| Some((name, property, value?)));
+    for (_, property, value) in asked.clone() {
+        video.set(property, value)?;
+    }
+    // One buffer fills while the other is read, and none is left to hold an old frame.
+    video.set(cv::CAP_PROP_BUFFERSIZE, 2.0)?;
+    for (name, property, value) in asked {
+        if video.get(property)?.round() != value {
+            tracing::warn!(
+                "{} does not offer that `{name}`, and chose its nearest",
+                settings.source
+            );
+        }
+    }
+    Ok(video)
+}

@@ -1,0 +1,79 @@
+//! The settings of a node of kind `source`.
+
+use std::num::NonZeroU16;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::framer::Calibration;
+use super::{Address, FieldOfView, Rotation, View};
+use crate::config::Seconds;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SourceSettings {
+    pub source: Address,
+    pub width: Option<NonZeroU16>,
+    pub height: Option<NonZeroU16>,
+    pub fps: Option<NonZeroU16>,
+    pub format: Option<FourCc>,
+    #[serde(rename = "loop")]
+    pub looped: bool,
+    /// How long each picture is shown for.
+    pub picture_s: Seconds,
+    /// The deadline on opening a camera or a stream, and on each read.
+    pub timeout_s: Seconds,
+    /// Start even if the camera is not there yet.
+    pub wait: bool,
+    pub rotate: Rotation,
+    pub mirror: bool,
+    pub fov_deg: Option<FieldOfView>,
+    pub calibration: Option<Calibration>,
+}
+
+impl Default for SourceSettings {
+    fn default() -> Self {
+        Self {
+            source: "0".into(),
+            width: None,
+            height: None,
+            fps: None,
+            format: None,
+            looped: false,
+            picture_s: Seconds(Duration::from_secs(1)),
+            timeout_s: Seconds(Duration::from_secs(5)),
+            wait: false,
+            rotate: Rotation::default(),
+            mirror: false,
+            fov_deg: None,
+            calibration: None,
+        }
+    }
+}
+
+impl SourceSettings {
+    pub fn view(&self) -> View {
+        let Self { rotate, mirror, fov_deg, calibration, .. } = *self;
+        View { rotate, mirror, fov_deg, calibration }
+    }
+
+    pub fn blocks_for(&self) -> Duration {
+        if matches!(self.source, Address::Files(_)) { Duration::ZERO } else { self.timeout_s.0 }
+    }
+}
+
+/// A V4L2 pixel format.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct FourCc(pub u32);
+
+impl TryFrom<String> for FourCc {
+    type Error = &'static str;
+
+    fn try_from(code: String) -> Result<Self, Self::Error> {
+        let letters = code.to_uppercase().as_bytes().try_into();
+        Ok(Self(u32::from_le_bytes(
+            letters.map_err(|_| "expected four letters, such as MJPG or YUYV")?,
+        )))
+    }
+}

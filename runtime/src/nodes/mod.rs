@@ -1,0 +1,159 @@
+//! The kinds of node that attune comes with.
+
+mod bodies;
+mod emotion;
+mod faces;
+mod join;
+mod people;
+mod source;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use attune_models::{
+    BodySettings, Cache, EmotionSettings, EngineOptions, Entry, FaceSettings, Library, Picture,
+    State,
+};
+use attune_protocol::topic::{self, ARRIVED, LEFT, Topic};
+use attune_protocol::{Image, PerFrame};
+use serde::Deserialize;
+
+use self::faces::Framing;
+use crate::bus::Ports;
+use crate::media::SourceSettings;
+use crate::node::{BadInput, Blueprint, Node, Workshop};
+
+/// A node's `kind`, with the settings that belong to it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Source(SourceSettings),
+    Faces(FaceSettings),
+    /// In place of `faces`, when every picture is one face that is already cropped.
+    CroppedFaces(FaceSettings),
+    Bodies(BodySettings),
+    Emotion(EmotionSettings),
+    People(NoSettings),
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoSettings {}
+
+impl Kind {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Source(_) => "source",
+            Self::Faces(_) => "faces",
+            Self::CroppedFaces(_) => "cropped_faces",
+            Self::Bodies(_) => "bodies",
+            Self::Emotion(_) => "emotion",
+            Self::People(_) => "people",
+        }
+    }
+
+    pub fn outputs(&self, source: &str) -> Vec<Topic> {
+        match self {
+            Self::Source(_) => vec![topic::frames(source)],
+            Self::Faces(_) | Self::CroppedFaces(_) => {
+                vec![topic::faces(source), topic::crops(source), topic::landmarks(source)]
+            }
+            Self::Bodies(_) => vec![topic::bodies(source)],
+            Self::Emotion(_) => vec![topic::emotions(source)],
+            Self::People(_) => {
+                vec![topic::people(source), topic::events(ARRIVED), topic::events(LEFT)]
+            }
+        }
+    }
+
+    /// It cannot work without one of these, the first of which comes from the kind that is named.
+    pub fn needs(&self, source: &str) -> Option<(Vec<Topic>, &'static str)> {
+        match self {
+            Self::Source(_) => None,
+            Self::Faces(_) | Self::CroppedFaces(_) | Self::Bodies(_) => {
+                Some((vec![topic::frames(source)], "source"))
+            }
+            Self::Emotion(_) => Some((vec![topic::crops(source)], "faces")),
+            Self::People(_) => Some((vec![topic::faces(source), topic::bodies(source)], "faces")),
+        }
+    }
+
+    /// What it also takes, if something makes it.
+    fn welcomes(&self, source: &str) -> Vec<Topic> {
+        match self {
+            Self::Bodies(_) => vec![topic::faces(source)],
+            Self::People(_) => vec![topic::emotions(source)],
+            _ => Vec::new(),
+        }
+    }
+
+    fn models(&self) -> Vec<String> {
+        match self {
+            Self::Source(_) | Self::People(_) => Vec::new(),
+            Self::Faces(_) | Self::CroppedFaces(_) => {
+                vec!["face-detector".into(), "face-mesh".into()]
+            }
+            Self::Bodies(_) => vec!["body-detector".into(), "body-landmarks".into()],
+            Self::Emotion(settings) => vec![settings.model.clone()],
+        }
+    }
+
+    /// `produced` is every topic of the robot, and `source` names the camera that this node is for.
+    pub fn blueprint(&self, name: &str, source: &str, produced: &[Topic]) -> Blueprint {
+        let needs = self.needs(source).into_iter().flat_map(|(topics, _)| topics);
+        let inputs = needs.chain(self.welcomes(source)).filter(|topic| produced.contains(topic));
+        let inputs: Vec<_> = inputs.map(|topic| topic.name).collect();
+        let (kind, source) = (self.clone(), source.to_owned());
+        Blueprint {
+            name: name.into(),
+            kind: self.name(),
+            ports: Ports { inputs: inputs.clone(), outputs: self.outputs(&source) },
+            models: self.models(),
+            blocks_for: match self {
+                Self::Source(settings) => settings.blocks_for(),
+                _ => Duration::ZERO,
+            },
+            build: Arc::new(move |workshop| kind.build(&source, &inputs, workshop)),
+        }
+    }
+
+    fn build(&self, source: &str, inputs: &[String], workshop: &Workshop) -> Result<Box<dyn Node>> {
+        let faces =
+            |settings, framing| faces::Faces::new(source, workshop.library()?, settings, framing);
+        Ok(match self.clone() {
+            Self::Source(settings) => Box::new(source::Source::new(source, settings, workshop)?),
+            Self::Faces(settings) => Box::new(faces(settings, Framing::Scene)?),
+            Self::CroppedFaces(settings) => Box::new(faces(settings, Framing::OneFace)?),
+            Self::Bodies(settings) => {
+                Box::new(bodies::Bodies::new(source, inputs, workshop.library()?, settings)?)
+            }
+            Self::Emotion(settings) => {
+                Box::new(emotion::Emotion::new(source, workshop.library()?, settings)?)
+            }
+            Self::People(_) => Box::new(people::People::new(source, inputs, workshop.unique_tag())),
+        })
+    }
+}
+
+/// Fetches what these nodes lack and loads ONNX Runtime, unless none of them runs a model.
+pub fn open_library(
+    nodes: &[Blueprint],
+    cache: Cache,
+    engine: &EngineOptions,
+) -> Result<Option<Library>> {
+    let models: Vec<_> = nodes.iter().flat_map(|node| &node.models).map(String::as_str).collect();
+    if models.is_empty() {
+        return Ok(None);
+    }
+    let is_needed =
+        |entry: &Entry| entry.state == State::Missing && models.contains(&entry.name.as_str());
+    for entry in cache.list().into_iter().filter(is_needed) {
+        cache.file(&entry.name)?;
+    }
+    Ok(Some(Library::open(cache, engine.clone())?))
+}
+
+fn picture_in<'a>(frame: &'a PerFrame<Image>) -> Result<PerFrame<Picture<'a>>> {
+    Ok(frame.with(Picture::new(&frame.value).context(BadInput)?))
+}

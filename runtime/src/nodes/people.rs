@@ -1,0 +1,103 @@
+//! Joins what the perceivers saw into people, and announces who comes and goes.
+
+use anyhow::Result;
+use attune_models::Crowd;
+use attune_protocol::topic::{self, ARRIVED, LEFT, Topic};
+use attune_protocol::{Event, Version};
+
+use super::join::{Join, Joined};
+use crate::bus::Packet;
+use crate::clock::{MILLISECOND_NS, SECOND_NS};
+use crate::node::{Node, Turn};
+
+/// How long a frame waits for a healthy perceiver.
+const WAIT_NS: i64 = 100 * MILLISECOND_NS;
+/// With no news for this long, nobody can be said to be there any more.
+const BLIND_NS: i64 = 5 * SECOND_NS;
+
+pub struct People {
+    source: String,
+    crowd: Crowd,
+    join: Join,
+    faces: Topic,
+    bodies: Topic,
+    emotions: Topic,
+    output: Topic,
+    blind_from_ns: Option<i64>,
+}
+
+impl People {
+    pub fn new(source: &str, inputs: &[String], id_tag: String) -> Self {
+        Self {
+            source: source.into(),
+            crowd: Crowd::new(id_tag),
+            join: Join::new(inputs, WAIT_NS),
+            faces: topic::faces(source),
+            bodies: topic::bodies(source),
+            emotions: topic::emotions(source),
+            output: topic::people(source),
+            blind_from_ns: None,
+        }
+    }
+
+    fn describe(&mut self, joined: &Joined, turn: &mut Turn) -> Result<()> {
+        let frame = &joined.frame;
+        let (faces, bodies) = (joined.value(&self.faces)?, joined.value(&self.bodies)?);
+        let emotions = joined.value(&self.emotions)?;
+        let update = self.crowd.update(frame, faces.as_ref(), bodies.as_ref(), emotions.as_ref());
+        self.announce(LEFT, update.left, frame.captured_ns, turn)?;
+        self.announce(ARRIVED, update.arrived, frame.captured_ns, turn)?;
+
+        // An empty list says that nobody is there, which a silent perceiver cannot vouch for.
+        if update.people.is_empty() && (joined.lacks(&self.faces) || joined.lacks(&self.bodies)) {
+            return Ok(());
+        }
+        let people = attune_protocol::People {
+            v: Version,
+            source: self.source.clone(),
+            seq: 0,
+            captured_ns: frame.captured_ns,
+            published_ns: frame.captured_ns,
+            frame: frame.frame,
+            people: update.people,
+        };
+        turn.publish(&self.output, &people)
+    }
+
+    fn announce(
+        &self,
+        kind: &str,
+        ids: Vec<String>,
+        captured_ns: i64,
+        turn: &mut Turn,
+    ) -> Result<()> {
+        ids.into_iter().try_for_each(|id| {
+            let (source, person) = (self.source.clone(), Some(id));
+            let event =
+                Event { source, captured_ns, kind: kind.into(), person, ..Event::default() };
+            turn.publish(&topic::events(kind), &event)
+        })
+    }
+}
+
+impl Node for People {
+    fn receive(&mut self, packet: Packet, turn: &mut Turn) -> Result<()> {
+        self.join.offer(packet, turn.now_ns)
+    }
+
+    fn next_tick_ns(&self) -> Option<i64> {
+        self.join.next_due_ns().or(self.blind_from_ns)
+    }
+
+    fn tick(&mut self, turn: &mut Turn) -> Result<()> {
+        for joined in self.join.take_due(turn.now_ns) {
+            self.blind_from_ns = Some(turn.now_ns + BLIND_NS);
+            self.describe(&joined, turn)?;
+        }
+        if self.blind_from_ns.take_if(|blind_from_ns| *blind_from_ns <= turn.now_ns).is_some() {
+            let everyone = self.crowd.everyone_leaves();
+            self.announce(LEFT, everyone, turn.now_ns, turn)?;
+        }
+        Ok(())
+    }
+}

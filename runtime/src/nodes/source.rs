@@ -1,0 +1,147 @@
+//! Publishes a camera, a stream or files as frames, in real time.
+
+use anyhow::{Context, Result, bail};
+use attune_protocol::topic::{self, Topic};
+use attune_protocol::{Command, NodeState, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::clock::{MILLISECOND_NS, SECOND_NS};
+use crate::media::{Framer, Player, SourceSettings};
+use crate::node::{Condition, Live, Node, Turn, Workshop};
+
+const RECONNECT_NS: i64 = SECOND_NS / 2;
+/// A recording that has fallen this far behind goes on from now instead of catching up.
+const MAX_LAG_NS: i64 = 500 * MILLISECOND_NS;
+const STATE_VERSION: u32 = 1;
+
+/// Whoever pauses a camera must be able to rely on it, restart or not.
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    paused: bool,
+}
+
+pub struct Source {
+    name: String,
+    settings: SourceSettings,
+    live: Live,
+    framer: Framer,
+    output: Topic,
+    phase: Phase,
+}
+
+enum Phase {
+    Playing { player: Box<Player>, next: Next },
+    Reconnecting { at_ns: i64, cause: String },
+    Paused,
+    Finished,
+}
+
+/// Decoding and publishing take a tick each, so that a frame never waits for the next to decode.
+#[derive(Clone, Copy)]
+enum Next {
+    Advance { last_due_ns: i64 },
+    Publish { due_ns: i64 },
+}
+
+impl Source {
+    pub fn new(name: &str, settings: SourceSettings, workshop: &Workshop) -> Result<Self> {
+        let live = workshop.live.clone().context("a source can only run live")?;
+        let stored: Stored = live.store.load(name, STATE_VERSION)?.unwrap_or_default();
+        let (framer, output) = (Framer::new(name, settings.view()), topic::frames(name));
+        let mut source =
+            Self { name: name.into(), settings, live, framer, output, phase: Phase::Paused };
+        if stored.paused {
+            tracing::warn!("`{name}` is paused until `attune call {name} resume`");
+        } else if let Err(error) = source.open() {
+            if !source.settings.wait && workshop.is_first_start {
+                return Err(error);
+            }
+            source.lose(error);
+        }
+        Ok(source)
+    }
+
+    fn open(&mut self) -> Result<()> {
+        let player = Box::new(Player::open(&self.settings)?);
+        self.phase = Phase::Playing { player, next: Next::Advance { last_due_ns: 0 } };
+        Ok(())
+    }
+
+    /// Cameras get unplugged and streams drop, so this is no failure and has no limit.
+    fn lose(&mut self, error: anyhow::Error) {
+        let cause = format!("{error:#}");
+        if !matches!(&self.phase, Phase::Reconnecting { cause: known, .. } if *known == cause) {
+            tracing::warn!("`{}` is waiting: {cause}", self.name);
+        }
+        self.phase = Phase::Reconnecting { at_ns: self.live.clock.now_ns() + RECONNECT_NS, cause };
+    }
+
+    fn play(&mut self, turn: &mut Turn) -> Result<()> {
+        let Phase::Playing { player, next } = &mut self.phase else { return self.open() };
+        let due_ns = match *next {
+            Next::Publish { due_ns } => due_ns,
+            Next::Advance { last_due_ns } => {
+                let Some(interval_ns) = player.advance()? else {
+                    self.phase = Phase::Finished;
+                    return Ok(());
+                };
+                let (due_ns, now_ns) = (last_due_ns + interval_ns, self.live.clock.now_ns());
+                if due_ns > now_ns {
+                    *next = Next::Publish { due_ns };
+                    return Ok(());
+                }
+                if now_ns - due_ns > MAX_LAG_NS { now_ns } else { due_ns }
+            }
+        };
+        *next = Next::Advance { last_due_ns: due_ns };
+        if turn.wants(&self.output) {
+            let captured_ns = self.live.clock.now_ns();
+            let footage = player.footage(captured_ns);
+            turn.published.push(self.framer.frame(player.picture()?, footage, captured_ns)?);
+        }
+        self.framer.next_index += 1;
+        Ok(())
+    }
+}
+
+impl Node for Source {
+    fn next_tick_ns(&self) -> Option<i64> {
+        match self.phase {
+            Phase::Playing { next: Next::Advance { .. }, .. } => Some(i64::MIN),
+            Phase::Playing { next: Next::Publish { due_ns }, .. } => Some(due_ns),
+            Phase::Reconnecting { at_ns, .. } => Some(at_ns),
+            Phase::Paused | Phase::Finished => None,
+        }
+    }
+
+    fn tick(&mut self, turn: &mut Turn) -> Result<()> {
+        self.play(turn).unwrap_or_else(|error| self.lose(error));
+        Ok(())
+    }
+
+    fn command(&mut self, command: &Command, _: &mut Turn) -> Result<Value> {
+        let paused = match command.command.as_str() {
+            "pause" => true,
+            "resume" => false,
+            other => bail!("a source has no command `{other}`; it has pause and resume"),
+        };
+        if paused {
+            self.phase = Phase::Paused;
+        }
+        self.live.store.save(&self.name, STATE_VERSION, &Stored { paused })?;
+        if !paused && matches!(self.phase, Phase::Paused) {
+            self.open().unwrap_or_else(|error| self.lose(error));
+        }
+        Ok(Value::Nil)
+    }
+
+    fn condition(&self) -> Condition {
+        let (state, trouble) = match &self.phase {
+            Phase::Playing { .. } => (NodeState::Running, None),
+            Phase::Reconnecting { cause, .. } => (NodeState::Waiting, Some(cause.clone())),
+            Phase::Paused => (NodeState::Paused, None),
+            Phase::Finished => (NodeState::Finished, None),
+        };
+        Condition { state, trouble, device: None }
+    }
+}

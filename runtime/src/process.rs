@@ -1,0 +1,44 @@
+//! What holds for the whole process, from its first instruction to its last.
+
+use std::io::{self, Write};
+
+use opencv::core::{LogLevel, set_log_level, set_num_threads};
+
+/// Must run before any thread starts.
+pub fn prepare() {
+    // SAFETY: no other thread exists yet that could read the environment.
+    unsafe {
+        std::env::set_var("ORT_DISABLE_TELEMETRY", "1");
+        // We name the cause of a bad file ourselves, and FFmpeg would print stream passwords.
+        std::env::set_var("OPENCV_FFMPEG_LOGLEVEL", "-8");
+    }
+    // A core dump would put pictures on disk. The limit is inherited by children, and the flag
+    // also stops crash collectors, which ignore the limit.
+    // SAFETY: both calls take plain values, and the `rlimit` outlives its call.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+        libc::prctl(libc::PR_SET_DUMPABLE, 0);
+    }
+    // Each node has a thread of its own, so OpenCV's pool would only spin beside them.
+    set_num_threads(0).and(set_log_level(LogLevel::LOG_LEVEL_SILENT)).ok();
+}
+
+/// Reports the outcome and ends the process.
+pub fn exit(outcome: anyhow::Result<()>) -> ! {
+    let code = match outcome.and_then(|()| Ok(io::stdout().flush()?)) {
+        Ok(()) => 0,
+        Err(error) if is_closed_pipe(&error) => 0,
+        Err(error) => {
+            writeln!(io::stderr(), "error: {error:#}").ok();
+            1
+        }
+    };
+    // SAFETY: `_exit` takes a plain value. Unlike `exit` it runs no C++ destructors, which would
+    // pull libraries from under a hung node's thread.
+    unsafe { libc::_exit(code) }
+}
+
+/// The reader of our output, such as `head`, has all that it wants.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
