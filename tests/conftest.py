@@ -1,0 +1,42 @@
+import os
+import signal
+
+import pytest
+
+from .harness import Host, ffmpeg, sample
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+@pytest.fixture(autouse=True)
+def private_state(tmp_path, monkeypatch):
+    monkeypatch.setenv("ATTUNE_STATE", str(tmp_path / "default-state"))
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Starts hosts, and kills whichever the test leaves running."""
+    hosts = []
+
+    def start(*arguments, name="host", **options):
+        hosts.append(Host(tmp_path / name, *arguments, **options))
+        return hosts[-1]
+
+    yield start
+    for host in hosts:
+        host.stop(signal.SIGKILL)
+        print(host.log)
+
+
+@pytest.fixture(scope="session")
+def man(tmp_path_factory):
+    """One man at 15 frames a second, which a busy test machine can still keep up with."""
+    return ffmpeg(
+        "-i", sample("single-face"), "-r", 15, tmp_path_factory.mktemp("clips") / "man.mp4"
+    )
+
+
+@pytest.fixture(scope="session")
+def portrait(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pictures") / "man.png"
+    return ffmpeg("-sseof", -0.2, "-i", sample("single-face"), "-frames:v", 1, path)
