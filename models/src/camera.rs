@@ -159,3 +159,40 @@ fn cell_differences(a: &Mat, b: &Mat) -> opencv::Result<Vec<f32>> {
     imgproc::resize(&difference, &mut cells, CELLS, 0.0, 0.0, imgproc::INTER_AREA)?;
     Ok(cells.data_typed()?.to_vec())
 }
+
+#[cfg(test)]
+mod tests {
+    use attune_protocol::{Footage, FrameInfo, Image, PixelFormat, Version};
+
+    use super::*;
+
+    /// The shift measured over two frames, when the columns in `moving` slide 32 pixels right.
+    fn shift_px(moving: std::ops::Range<u32>) -> Vec2 {
+        let mut camera = Camera::default();
+        let mut see = |index: u32| {
+            let pixel = |at: u32| {
+                let (x, y) = (at % 320, at / 320);
+                let x = if moving.contains(&x) { x + 32 - 32 * index } else { x };
+                fastrand::Rng::with_seed((x / 16 * 100 + y / 16).into()).u8(..)
+            };
+            let pixels = (0..320 * 240).map(pixel).collect();
+            let image = Image { width: 320, height: 240, format: PixelFormat::Grey, pixels };
+            camera.advance(&PerFrame {
+                v: Version,
+                source: String::new(),
+                captured_ns: i64::from(index) * 100_000_000,
+                frame: FrameInfo { index: index.into(), width: 320, height: 240 },
+                footage: Footage::default(),
+                value: Picture::new(&image).unwrap(),
+            })
+        };
+        assert!(see(0).unwrap().is_none());
+        see(1).unwrap().unwrap().shift_px
+    }
+
+    #[test]
+    fn the_camera_turned_only_if_most_of_the_picture_moved() {
+        assert!(shift_px(0..320).abs_diff_eq(Vec2::new(32.0, 0.0), 2.0), "{}", shift_px(0..320));
+        assert_eq!(shift_px(106..213), Vec2::ZERO);
+    }
+}

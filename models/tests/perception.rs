@@ -167,6 +167,32 @@ fn an_id_outlasts_a_second_behind_a_screen() -> Result<()> {
 }
 
 #[test]
+fn ids_hold_when_one_person_passes_in_front_of_another() -> Result<()> {
+    let mut pipeline = Pipeline::new()?;
+    let woman =
+        resized(&pipeline.clip("sample-clip")?[0].roi(Rect::new(260, 0, 380, 360))?, 127, 120)?;
+    let mut updates = Vec::new();
+    for (index, man) in pipeline.man()?.iter().enumerate() {
+        let man = man.roi(Rect::new(100, 0, 110, 180))?.try_clone()?;
+        let cast = [(&woman, 250, 25), (&man, 60 + 18 * index as i32, 0)];
+        updates.push(pipeline.see(&stage(640, 180, cast)?)?);
+    }
+    let from_the_left = |update: &CrowdUpdate| {
+        let mut faces: Vec<_> = update
+            .people
+            .iter()
+            .filter_map(|one| Some((one.face.as_ref()?.bounds[0], one.id.clone())))
+            .collect();
+        faces.sort_by(|a, b| a.0.total_cmp(&b.0));
+        faces.into_iter().map(|face| face.1).collect::<Vec<_>>()
+    };
+    assert_eq!(ids(&updates).len(), 2);
+    let (before, after) = (from_the_left(&updates[2]), from_the_left(&updates[23]));
+    assert_eq!([&before[0], &before[1]], [&after[1], &after[0]]);
+    Ok(())
+}
+
+#[test]
 fn ids_hold_while_the_camera_turns_one_width_a_second() -> Result<()> {
     let mut pipeline = Pipeline::new()?;
     let mut updates = Vec::new();

@@ -103,7 +103,7 @@ impl Skeleton {
         let head = Head::of_body(&body, picture_px);
         let seen = (0..BODY_POINTS).filter(|at| self.visibility[*at] > 0.5 || TORSO.contains(at));
         let outline = Rect::around(seen.map(|at| points[at].xy())).padded(0.35 * head.size);
-        body.bounds = outline.union(head.bounds()).to_box(picture_px);
+        body.bounds = outline.union(head.bounds().padded(0.2 * head.size)).to_box(picture_px);
         body
     }
 }

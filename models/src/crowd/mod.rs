@@ -94,8 +94,10 @@ impl Crowd {
             };
             member.seen(sighting, picture);
             // On a scene's first frame an empty list would claim that nobody is there.
-            let is_real =
-                sighting.face.is_some() || last.is_none() || member.known_s >= FACELESS_PROBATION_S;
+            let is_real = sighting.face.is_some()
+                || last.is_none()
+                || frame.footage.still
+                || member.known_s >= FACELESS_PROBATION_S;
             if member.id.is_none() && is_real {
                 self.arrivals += 1;
                 member.id = Some(format!("p{}-{}", self.arrivals, self.id_tag));

@@ -21,8 +21,6 @@ const INNER_EYE_CORNERS: [usize; 2] = [133, 362];
 const MOUTH_CORNERS: [usize; 2] = [61, 291];
 const TEMPLES: [usize; 2] = [234, 454];
 const NOSE_TIP: usize = 1;
-const HAIRLINE: usize = 10;
-const CHIN: usize = 152;
 const FOREHEAD: usize = 151;
 const UNDER_NOSE: usize = 164;
 
@@ -55,18 +53,18 @@ impl MeshNetwork {
 
     /// Reads the face in `region`. A face that was well off its middle is read again, since the
     /// points are accurate only on a face that is framed as in training.
-    pub fn read(&mut self, picture: &Picture, region: Region) -> Result<Reading> {
-        let reading = self.read_once(picture, region)?;
+    pub fn read(&mut self, picture: &Picture, region: Region, blanks: &[Rect]) -> Result<Reading> {
+        let reading = self.read_once(picture, region, blanks)?;
         let framed = Mesh(&reading.points).region();
         if reading.presence > 0.01 && region.distance(framed) > 0.08 {
-            return self.read_once(picture, framed);
+            return self.read_once(picture, framed, blanks);
         }
         Ok(reading)
     }
 
-    fn read_once(&mut self, picture: &Picture, region: Region) -> Result<Reading> {
+    fn read_once(&mut self, picture: &Picture, region: Region, blanks: &[Rect]) -> Result<Reading> {
         let outputs =
-            self.network.run(slice::from_ref(self.warper.crop(picture, region, &[])?))?;
+            self.network.run(slice::from_ref(self.warper.crop(picture, region, blanks)?))?;
         let image_from_crop = region.image_from_crop(INPUT_PX.into());
         let step_px = region.side / f32::from(INPUT_PX);
         let point = |values: &[f32]| {
@@ -116,11 +114,6 @@ impl Mesh<'_> {
             pitch_deg: (-forward.y).atan2(forward.xz().length()).to_degrees(),
             roll_deg: across.y.atan2(down.y).to_degrees(),
         }
-    }
-
-    /// Where one face overlaps another, the mesh can spread over both and stay sure of itself.
-    pub fn is_stretched(self) -> bool {
-        self.across(TEMPLES).length() > 1.1 * self.0[CHIN].distance(self.0[HAIRLINE])
     }
 
     /// In the order of the ArcFace template.

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use self::crop::Cropper;
 use self::mesh::{Mesh, MeshNetwork, ROOM, Reading};
-use self::track::Track;
+use self::track::{Lost, Track};
 use crate::camera::{Camera, Step};
 use crate::detector::{Detection, Detector, Layout, logit};
 use crate::geometry::{Rect, Region};
@@ -34,8 +34,6 @@ const CLEAR_DETECTION: f32 = 0.6;
 /// The detector's log odds plus the mesh's.
 const EVIDENCE_TO_START: f32 = 2.5;
 const LEAST_PRESENCE: f32 = 0.5;
-/// How long the detector keeps looking closely, ever less often, where a face was lost.
-const LAST_LOOK_S: f32 = 1.5;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -49,12 +47,6 @@ impl Default for FaceSettings {
     fn default() -> Self {
         Self { device: Device::default(), max_people: 24 }
     }
-}
-
-struct Lost {
-    region: Region,
-    for_s: f32,
-    next_look_s: f32,
 }
 
 pub struct FaceTracker {
@@ -102,9 +94,14 @@ impl FaceTracker {
         let head = |track: &Track| track.region.bounds().padded(0.1 * track.region.side);
         let known = self.tracks.iter().map(head).collect();
         let elapsed_s = step.map_or(0.0, |step| step.elapsed_s);
-        for region in
-            self.lookout.searches(self.camera.thumbnail(), picture.size(), known, elapsed_s)?
-        {
+        let mut searches = self.close_ups_due();
+        searches.extend(self.lookout.searches(
+            self.camera.thumbnail(),
+            picture.size(),
+            known,
+            elapsed_s,
+        )?);
+        for region in searches {
             if self.tracks.len() < self.max_people {
                 self.search(picture, region)?;
             }
@@ -147,7 +144,7 @@ impl FaceTracker {
         self.start_afresh(frame);
         let whole = Region::covering(Rect::of_size(picture.size()));
         let reading =
-            self.network.read(picture, Region { side: 0.9 * ROOM * whole.side, ..whole })?;
+            self.network.read(picture, Region { side: 0.9 * ROOM * whole.side, ..whole }, &[])?;
         let score = reading.presence;
         if score >= LEAST_PRESENCE {
             self.start_track(&reading);
@@ -172,38 +169,47 @@ impl FaceTracker {
     }
 
     fn follow(&mut self, picture: &Picture, step: Step) -> Result<()> {
+        self.lost.retain_mut(|lost| lost.pass_time(step));
+        let expected: Vec<_> = self.tracks.iter().map(|track| track.expected(step)).collect();
+        let everyone = expected.iter().chain(self.lost.iter().map(|lost| &lost.region));
+        let everyone: Vec<_> = everyone.map(|region| face_in(*region)).collect();
+
         let mut readings = Vec::new();
-        for track in std::mem::take(&mut self.tracks) {
-            let expected = track.expected(step);
-            let reading = self.network.read(picture, expected)?;
-            readings.push((expected.distance(Mesh(&reading.points).region()), track, reading));
+        for (track, expected) in std::mem::take(&mut self.tracks).into_iter().zip(expected) {
+            let reading =
+                self.network.read(picture, expected, &beside(face_in(expected), &everyone))?;
+            readings.push((
+                expected.distance(Mesh(&reading.points).region()),
+                expected,
+                track,
+                reading,
+            ));
         }
         // When one face passes in front of another, both tracks land on it. Its own expected it.
         readings.sort_by(|a, b| a.0.total_cmp(&b.0));
-        for (_, mut track, reading) in readings {
+        for (_, expected, mut track, reading) in readings {
             if self.accepts(&reading) {
                 track.update(&reading, step);
                 self.tracks.push(track);
             } else {
-                self.lost.push(Lost { region: track.region, for_s: 0.0, next_look_s: 0.0 });
+                self.lost.push(Lost::new(expected));
             }
         }
         self.tracks.sort_by_key(|track| track.id);
-
-        for mut lost in std::mem::take(&mut self.lost) {
-            lost.region.centre += step.shift_px;
-            lost.for_s += step.elapsed_s;
-            let in_view = Rect::of_size(self.picture_px).contains(lost.region.centre);
-            if lost.next_look_s > LAST_LOOK_S || !in_view || self.is_known(lost.region.bounds()) {
-                continue;
-            }
-            if lost.for_s >= lost.next_look_s {
-                lost.next_look_s = 1.5 * lost.for_s + 0.05;
-                self.search(picture, close_up(lost.region.centre, lost.region.side / ROOM))?;
-            }
-            self.lost.push(lost);
-        }
         Ok(())
+    }
+
+    /// Where the detector should look for faces that were lost, unless they are covered or out of view.
+    fn close_ups_due(&mut self) -> Vec<Region> {
+        let mut lost = std::mem::take(&mut self.lost);
+        let could_show = |lost: &&mut Lost| {
+            Rect::of_size(self.picture_px).contains(lost.region.centre)
+                && !self.is_known(face_in(lost.region))
+        };
+        let due = lost.iter_mut().filter(could_show).filter_map(Lost::take_look);
+        let close_ups = due.map(|region| close_up(face_in(region))).collect();
+        self.lost = lost;
+        close_ups
     }
 
     fn search(&mut self, picture: &Picture, region: Region) -> Result<()> {
@@ -218,7 +224,7 @@ impl FaceTracker {
                 side: ROOM * detection.bounds.size().max_element(),
                 right: (right_eye - left_eye).normalize_or(Vec2::X),
             };
-            let reading = self.network.read(picture, region)?;
+            let reading = self.network.read(picture, region, &[])?;
             if self.accepts(&reading) && self.is_confirmed(picture, detection, &reading)? {
                 self.start_track(&reading);
             } else {
@@ -240,9 +246,9 @@ impl FaceTracker {
     ) -> Result<bool> {
         let mut score = detection.score;
         if score < CLEAR_DETECTION {
-            let face = Region::covering(detection.bounds);
-            let closer = self.detector.detect(picture, close_up(face.centre, face.side), &[])?;
-            let same = closer.iter().find(|closer| closer.bounds.contains(face.centre));
+            let face = detection.bounds;
+            let closer = self.detector.detect(picture, close_up(face), &[])?;
+            let same = closer.iter().find(|closer| closer.bounds.contains(face.centre()));
             score = same.map_or(0.0, |same| same.score);
         }
         Ok(score >= CLEAR_DETECTION && logit(score) + logit(reading.presence) >= EVIDENCE_TO_START)
@@ -252,7 +258,6 @@ impl FaceTracker {
         let bounds = Mesh(&reading.points).bounds();
         reading.presence >= LEAST_PRESENCE
             && bounds.share_within(Rect::of_size(self.picture_px)) > 0.3
-            && !Mesh(&reading.points).is_stretched()
             && !self.is_known(bounds)
     }
 
@@ -262,12 +267,27 @@ impl FaceTracker {
     }
 
     fn start_track(&mut self, reading: &Reading) {
+        let bounds = Mesh(&reading.points).bounds();
+        self.lost.retain(|lost| face_in(lost.region).overlap(bounds) < 0.2);
         self.tracks.push(Track::new(self.next_track, reading));
         self.next_track += 1;
     }
 }
 
 /// The view in which the detector is surest of a face.
-fn close_up(centre: Vec2, face_px: f32) -> Region {
-    Region::upright(centre, 6.0 * face_px)
+fn close_up(face: Rect) -> Region {
+    Region::upright(face.centre(), 6.0 * face.size().max_element())
+}
+
+fn face_in(region: Region) -> Rect {
+    Rect::centred(region.centre, Vec2::splat(region.side / ROOM))
+}
+
+/// What shows of other faces to either side of `own`. The mesh would spread over them, and then
+/// slide across.
+fn beside(own: Rect, everyone: &[Rect]) -> Vec<Rect> {
+    let left = Rect { min: Vec2::NEG_INFINITY, max: Vec2::new(own.min.x, f32::INFINITY) };
+    let right = Rect { min: Vec2::new(own.max.x, f32::NEG_INFINITY), max: Vec2::INFINITY };
+    let parts = everyone.iter().flat_map(|other| [other.within(left), other.within(right)]);
+    parts.filter(|part| part.area() > 0.0).collect()
 }
