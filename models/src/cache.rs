@@ -176,19 +176,19 @@ impl Cache {
         let _lock = self.lock()?;
         let partial = Partial::create(self.dir.join("partial"))?;
         let mut supplier = Supplier::new(from, &partial.0)?;
-        let mut absent = None;
+        let mut first_failure = None;
         for item in wanted.iter().filter(|item| !is_cached(item)) {
             match supplier.supply(item.name, item.source, |bytes, origin| {
                 self.store(item, &partial.0, bytes, origin)
             }) {
                 Ok(()) => tracing::info!("fetched {}", item.name),
-                Err(error @ Error::NotInFolder { .. }) => {
-                    absent = absent.or(item.required.then_some(error))
-                }
-                Err(error) => return Err(error),
+                // The downloads after it would each wait for the same dead network.
+                Err(error @ Error::Download { .. }) => return Err(error),
+                Err(Error::NotInFolder { .. }) if !item.required => {}
+                Err(error) => first_failure = first_failure.or(Some(error)),
             }
         }
-        absent.map_or(Ok(()), Err)
+        first_failure.map_or(Ok(()), Err)
     }
 
     /// One fetch at a time, across threads and processes. The kernel lets go when the holder dies.

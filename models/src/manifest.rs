@@ -23,6 +23,9 @@ pub struct Manifest<I = Input> {
     /// Whether a fetch that names nothing includes it.
     #[serde(default)]
     pub default: bool,
+    /// Whether to run in int8 on CPUs that do so well. It needs a built-in calibration for the file.
+    #[serde(default)]
+    pub int8: bool,
     #[serde(default)]
     pub labels: Vec<String>,
     pub source: Source,

@@ -92,7 +92,10 @@ impl Library {
                 .build()
         };
         let providers = match device {
-            Device::Auto | Device::Cpu => vec![],
+            // An arena for each network holds more memory and is no faster.
+            Device::Auto | Device::Cpu => {
+                vec![ep::CPU::default().with_arena_allocator(false).build()]
+            }
             Device::Cuda => vec![cuda()],
             Device::Tensorrt => vec![self.tensorrt(&onnx, &manifest)?, cuda()],
         };

@@ -15,6 +15,8 @@ pub struct Layer {
     pub inputs: Vec<Id>,
     pub activation: Activation,
     pub shape: Shape,
+    /// The TFLite tensor that holds these values, if any does.
+    pub tensor: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,7 +100,7 @@ impl Conv {
 
 impl Layer {
     pub fn new(op: Op, inputs: &[Id], shape: Shape) -> Self {
-        Self { op, inputs: inputs.to_vec(), activation: Activation::None, shape }
+        Self { op, inputs: inputs.to_vec(), activation: Activation::None, shape, tensor: None }
     }
 
     pub fn is_row(&self) -> bool {

@@ -1,10 +1,13 @@
 //! Writes the few parts of ONNX's `onnx.proto` that we need.
 
+use std::collections::HashSet;
+
 use prost::Message;
 
 /// The newest that the oldest ONNX Runtime we support reads.
 const IR_VERSION: i64 = 8;
 const OPSET: i64 = 13;
+const MICROSOFT: &str = "com.microsoft";
 
 /// A graph under construction. Its methods return the name of the value that they add.
 #[derive(Message)]
@@ -49,6 +52,11 @@ impl Writer {
         self.push("", op, inputs, attributes, format!("{op}{}", self.nodes.len()))
     }
 
+    /// An operator that only ONNX Runtime has.
+    pub fn runtime_node(&mut self, op: &str, inputs: &[&str]) -> String {
+        self.push(MICROSOFT, op, inputs, Vec::new(), format!("{op}{}", self.nodes.len()))
+    }
+
     fn push(
         &mut self,
         domain: &str,
@@ -70,8 +78,20 @@ impl Writer {
         output
     }
 
-    pub fn finish(self) -> Vec<u8> {
-        let opsets = vec![Opset { domain: String::new(), version: OPSET }];
+    /// Leaves out what no output depends on, which ONNX Runtime would otherwise run.
+    pub fn finish(mut self) -> Vec<u8> {
+        let mut needed: HashSet<_> = self.outputs.iter().map(|port| port.name.clone()).collect();
+        for node in self.nodes.iter().rev() {
+            if needed.contains(&node.name) {
+                needed.extend(node.inputs.iter().cloned());
+            }
+        }
+        self.nodes.retain(|node| needed.contains(&node.name));
+        self.constants.retain(|constant| needed.contains(&constant.name));
+        let opsets = vec![
+            Opset { domain: String::new(), version: OPSET },
+            Opset { domain: MICROSOFT.into(), version: 1 },
+        ];
         Model {
             ir_version: IR_VERSION,
             graph: Some(Self { name: "attune".into(), ..self }),

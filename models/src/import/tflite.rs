@@ -233,7 +233,7 @@ impl<'a> Reader<'a> {
     }
 
     fn add(&mut self, index: usize, layer: Layer) {
-        self.layer_of_tensor.insert(index, self.graph.push(layer));
+        self.layer_of_tensor.insert(index, self.graph.push(Layer { tensor: Some(index), ..layer }));
     }
 
     fn row(&mut self, id: Id) -> Id {
