@@ -30,7 +30,8 @@ REACH_DEVIATIONS = 9
 def crop(
     frame: NDArray[np.uint8], centre: NDArray[np.float64], side_px: float, angle_deg: float
 ) -> NDArray[np.uint8]:
-    crop_from_frame = cv2.getRotationMatrix2D(tuple(centre), angle_deg, SIDE_PX / side_px)
+    turn = cv2.getRotationMatrix2D(tuple(centre), angle_deg, SIDE_PX / side_px)
+    crop_from_frame = np.asarray(turn, np.float64)
     crop_from_frame[:, 2] += SIDE_PX / 2 - centre
     return np.asarray(cv2.warpAffine(frame, crop_from_frame, (SIDE_PX, SIDE_PX)), np.uint8)
 
