@@ -152,3 +152,37 @@ fn start(path: &Path, threads: usize) -> Result<Environment, Box<dyn std::error:
     let pool = pool.with_intra_threads(threads.max(1))?;
     Ok(builder.with_name("attune").with_telemetry(false).with_global_thread_pool(pool).build()?)
 }
+
+#[cfg(test)]
+mod tests {
+    use opencv::core::{CV_8UC3, Mat, Scalar};
+
+    use super::*;
+
+    #[test]
+    fn the_batched_graph_for_gpus_gives_each_picture_its_own_results() {
+        let library =
+            Library::open(Cache::new(Cache::default_dir()), EngineOptions::default()).unwrap();
+        for (name, output) in [("face-mesh", "landmarks"), ("body-detector", "boxes")] {
+            let manifest = Manifest::find(name).unwrap();
+            let side = manifest.input.width;
+            let pictures: Vec<_> = (0..=LARGEST_BATCH)
+                .map(|index| Scalar::all(index as f64 * 30.0))
+                .map(|grey| Mat::new_rows_cols_with_default(side, side, CV_8UC3, grey).unwrap())
+                .collect();
+            let file = library.cache.read(name, &manifest.source).unwrap();
+            let onnx = import::to_onnx(file, &manifest, Device::Cuda).unwrap();
+            let on_cpu =
+                Session::builder(&library.environment).unwrap().commit_from_memory(&onnx).unwrap();
+            let batched =
+                Network::new(manifest, on_cpu, Device::Cuda).unwrap().run(&pictures).unwrap();
+            let single = library.load(name, Device::Cpu).unwrap().run(&pictures).unwrap();
+            for index in 0..pictures.len() {
+                let (a, b) =
+                    (batched.get(index, output).unwrap(), single.get(index, output).unwrap());
+                assert_eq!(a.len(), b.len());
+                assert!(a.iter().zip(b).all(|(a, b)| (a - b).abs() < 0.01), "{name} {index}");
+            }
+        }
+    }
+}
