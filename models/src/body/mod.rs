@@ -209,7 +209,6 @@ impl BodyTracker {
     ) -> Result<()> {
         let (picture, now_ns) = (&frame.value, frame.captured_ns);
         let pairs = self.pair_with(faces, SAME_HEAD);
-        let with_face: Vec<_> = pairs.iter().map(|pair| self.tracks[pair.0].id).collect();
         let mut waiting = std::mem::take(&mut self.bodiless);
         for (at, face) in faces.iter().enumerate() {
             if pairs.iter().any(|pair| pair.1 == at) || self.tracks.len() >= self.max_people {
@@ -221,20 +220,27 @@ impl BodyTracker {
             let wait_s = seconds_between(bodiless.since_ns, bodiless.tried_ns).min(LONGEST_WAIT_S);
             if seconds_between(bodiless.tried_ns, now_ns) >= wait_s {
                 bodiless.tried_ns = now_ns;
-                let blanks = others(&self.everyone(faces), face.value);
-                if let Some(track) =
-                    self.read_new(picture, framing_under(face.value), face.value, &blanks)?
-                {
-                    match self.same_person(&track).map(|at| &mut self.tracks[at]) {
-                        // That skeleton's head had strayed from this face.
-                        Some(stray) if !with_face.contains(&stray.id) => {
-                            *stray = Track { id: stray.id, ..track }
-                        }
-                        _ => self.start(track),
-                    }
-                }
+                self.start_under(picture, face.value, faces)?;
             }
             self.bodiless.insert(face.track, bodiless);
+        }
+        Ok(())
+    }
+
+    fn start_under(
+        &mut self,
+        picture: &Picture,
+        face: Head,
+        faces: &[Tracked<Head>],
+    ) -> Result<()> {
+        let Some(track) = self.read_new(picture, framing_under(face), face, faces)? else {
+            return Ok(());
+        };
+        // A skeleton with these shoulders and no face of its own had strayed from this one.
+        let pairs = self.pair_with(faces, SAME_HEAD);
+        match self.same_person(&track).filter(|at| pairs.iter().all(|pair| pair.0 != *at)) {
+            Some(stray) => self.tracks[stray] = Track { id: self.tracks[stray].id, ..track },
+            None => self.start(track),
         }
         Ok(())
     }
@@ -254,15 +260,12 @@ impl BodyTracker {
             if self.tracks.iter().any(on_known) || self.tracks.len() >= self.max_people {
                 continue;
             }
-            let blanks = others(&self.everyone(faces), head);
-            let track = self.read_new(picture, region, head, &blanks)?;
-            match track {
+            let is_sure = |track: &Track| {
+                logit(detection.score) + logit(track.body.score) >= EVIDENCE_TO_START
+            };
+            match self.read_new(picture, region, head, faces)? {
                 Some(track) if self.same_person(&track).is_some() => {}
-                Some(track)
-                    if logit(detection.score) + logit(track.body.score) >= EVIDENCE_TO_START =>
-                {
-                    self.start(track)
-                }
+                Some(track) if is_sure(&track) => self.start(track),
                 _ => doubt = true,
             }
         }
@@ -279,8 +282,9 @@ impl BodyTracker {
         picture: &Picture,
         region: Region,
         expected: Head,
-        blanks: &[Rect],
+        faces: &[Tracked<Head>],
     ) -> Result<Option<Track>> {
+        let blanks = &others(&self.everyone(faces), expected);
         let mut skeleton = self.network.read(picture, region, blanks)?;
         if skeleton.presence < LEAST_PRESENCE {
             return Ok(None);

@@ -29,7 +29,7 @@ const DETECTOR: Layout = Layout {
 const QUARRY: Quarry = Quarry { least_change: 4, least_side: 0.4, sharp_side_px: 768.0 };
 /// A still picture is searched only once, so it is searched more closely.
 const STILL_QUARRY: Quarry = Quarry { sharp_side_px: 384.0, ..QUARRY };
-/// Lettering can fool the mesh, but the detector only from afar.
+/// The detector's least score for a new face. Lettering fools the mesh, and weakly the detector.
 const CLEAR_DETECTION: f32 = 0.6;
 /// The detector's log odds plus the mesh's.
 const EVIDENCE_TO_START: f32 = 2.5;
