@@ -9,7 +9,7 @@ use attune_models::{
     BodyTracker, Crowd, CrowdUpdate, EmotionReader, FaceTracker, Library, Picture, image_of,
 };
 use attune_protocol::{
-    EmotionLabel, Footage, FrameInfo, HeadPose, Joint, PerFrame, Person, Version,
+    EmotionLabel, Footage, FrameInfo, HeadPose, Joint, PerFrame, Person, Tracked, Version,
 };
 use opencv::core::{self, Point2f, Rect, Size, Vec3b};
 use opencv::prelude::*;
@@ -236,6 +236,18 @@ fn an_id_outlasts_a_dead_face_tracker_a_new_body_tracker_and_a_new_resolution() 
     updates.push(pipeline.see(&resized(&frames[9], 1920, 1080)?)?);
     assert_eq!(ids(&updates), ["p1-t"].into());
     assert!(updates.iter().all(|update| update.people.iter().any(|person| person.body.is_some())));
+    Ok(())
+}
+
+#[test]
+fn a_face_that_is_reported_twice_gets_one_body() -> Result<()> {
+    let mut pipeline = Pipeline::new()?;
+    let man = pipeline.man()?.swap_remove(0);
+    let (frame, image) = (pipeline.frame(&man), image_of(&man)?);
+    let picture = frame.with(Picture::new(&image)?);
+    let mut faces = pipeline.faces.as_mut().context("no face tracker")?.track(&picture)?;
+    faces.faces.push(Tracked { track: 1, ..faces.faces[0].clone() });
+    assert_eq!(pipeline.bodies.track(&picture, Some(&frame.with(faces)))?.bodies.len(), 1);
     Ok(())
 }
 

@@ -236,6 +236,9 @@ impl BodyTracker {
         let Some(track) = self.read_new(picture, framing_under(face), face, faces)? else {
             return Ok(());
         };
+        if self.tracks.iter().any(|known| known.head.distance(track.head) < SAME_HEAD / 2.0) {
+            return Ok(());
+        }
         // A skeleton with these shoulders and no face of its own had strayed from this one.
         let pairs = self.pair_with(faces, SAME_HEAD);
         match self.same_person(&track).filter(|at| pairs.iter().all(|pair| pair.0 != *at)) {

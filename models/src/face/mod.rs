@@ -33,6 +33,9 @@ const STILL_QUARRY: Quarry = Quarry { sharp_side_px: 384.0, ..QUARRY };
 const CLEAR_DETECTION: f32 = 0.6;
 /// The detector's log odds plus the mesh's.
 const EVIDENCE_TO_START: f32 = 2.5;
+/// The detector can report a small face twice, half a face apart, and the mesh believes both.
+const OVERLAP_TO_START: f32 = 0.25;
+const OVERLAP_TO_KEEP: f32 = 0.6;
 const LEAST_PRESENCE: f32 = 0.5;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -188,7 +191,7 @@ impl FaceTracker {
         // When one face passes in front of another, both tracks land on it. Its own expected it.
         readings.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (_, expected, mut track, reading) in readings {
-            if self.accepts(&reading) {
+            if self.accepts(&reading, OVERLAP_TO_KEEP) {
                 track.update(&reading, step);
                 self.tracks.push(track);
             } else {
@@ -204,7 +207,7 @@ impl FaceTracker {
         let mut lost = std::mem::take(&mut self.lost);
         let could_show = |lost: &&mut Lost| {
             Rect::of_size(self.picture_px).contains(lost.region.centre)
-                && !self.is_known(face_in(lost.region))
+                && self.is_new(face_in(lost.region))
         };
         let due = lost.iter_mut().filter(could_show).filter_map(Lost::take_look);
         let close_ups = due.map(|region| close_up(face_in(region))).collect();
@@ -215,7 +218,7 @@ impl FaceTracker {
     fn search(&mut self, picture: &Picture, region: Region) -> Result<()> {
         let mut doubt = false;
         for detection in self.detector.detect(picture, region, &[])? {
-            if self.is_known(detection.bounds) || self.tracks.len() >= self.max_people {
+            if !self.is_new(detection.bounds) || self.tracks.len() >= self.max_people {
                 continue;
             }
             let [left_eye, right_eye] = detection.points;
@@ -225,7 +228,9 @@ impl FaceTracker {
                 right: (right_eye - left_eye).normalize_or(Vec2::X),
             };
             let reading = self.network.read(picture, region, &[])?;
-            if self.accepts(&reading) && self.is_confirmed(picture, detection, &reading)? {
+            if self.accepts(&reading, OVERLAP_TO_START)
+                && self.is_confirmed(picture, detection, &reading)?
+            {
                 self.start_track(&reading);
             } else {
                 doubt = true;
@@ -248,22 +253,31 @@ impl FaceTracker {
         if score < CLEAR_DETECTION {
             let face = detection.bounds;
             let closer = self.detector.detect(picture, close_up(face), &[])?;
-            let same = closer.iter().find(|closer| closer.bounds.contains(face.centre()));
+            let same = closer
+                .iter()
+                .find(|closer| closer.bounds.contains(face.centre()) && self.is_new(closer.bounds));
             score = same.map_or(0.0, |same| same.score);
         }
         Ok(score >= CLEAR_DETECTION && logit(score) + logit(reading.presence) >= EVIDENCE_TO_START)
     }
 
-    fn accepts(&self, reading: &Reading) -> bool {
+    fn accepts(&self, reading: &Reading, most_overlap: f32) -> bool {
         let bounds = Mesh(&reading.points).bounds();
         reading.presence >= LEAST_PRESENCE
             && bounds.share_within(Rect::of_size(self.picture_px)) > 0.3
-            && !self.is_known(bounds)
+            && self.overlap_with_known(bounds) <= most_overlap
     }
 
-    fn is_known(&self, face: Rect) -> bool {
-        let mut known = self.tracks.iter().map(|track| track.mesh().bounds());
-        known.any(|known| face.share_within(known).max(known.share_within(face)) > 0.6)
+    /// The largest share that `face` and any known face have of each other.
+    fn overlap_with_known(&self, face: Rect) -> f32 {
+        let known = self.tracks.iter().map(|track| track.mesh().bounds());
+        known
+            .map(|known| face.share_within(known).max(known.share_within(face)))
+            .fold(0.0, f32::max)
+    }
+
+    fn is_new(&self, face: Rect) -> bool {
+        self.overlap_with_known(face) <= OVERLAP_TO_START
     }
 
     fn start_track(&mut self, reading: &Reading) {
