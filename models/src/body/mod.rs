@@ -260,7 +260,12 @@ impl BodyTracker {
                 size,
             };
             let on_known = |track: &Track| track.head.distance(head) < SAME_HEAD;
-            if self.tracks.iter().any(on_known) || self.tracks.len() >= self.max_people {
+            // Given someone whose head is painted out, the detector may take their feet for one.
+            let is_upside_down = region.right.x < -0.5;
+            if is_upside_down
+                || self.tracks.iter().any(on_known)
+                || self.tracks.len() >= self.max_people
+            {
                 continue;
             }
             let is_sure = |track: &Track| {

@@ -13,7 +13,8 @@ use self::sighting::{Bearing, Sighting, sightings};
 use crate::geometry::{cheapest_pairs, size_px};
 use crate::smoothing::seconds_between;
 
-/// A body with no face is a stranger only once it has been followed this long.
+/// A body with no face arrives only if the network is still this sure of it after this long.
+const FACELESS_SCORE: f32 = 0.97;
 const FACELESS_PROBATION_S: f32 = 0.06;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -83,6 +84,8 @@ impl Crowd {
             }
         }
 
+        // On a scene's first frame an empty list would claim that nobody is there.
+        let judge_at_once = last.is_none() || frame.footage.still;
         let watching = Watching { faces: faces.is_some(), bodies: bodies.is_some() };
         let emotions = in_scene(emotions, frame);
         for (at, member) in self.members.iter_mut().enumerate() {
@@ -93,11 +96,11 @@ impl Crowd {
                 continue;
             };
             member.seen(sighting, picture);
-            // On a scene's first frame an empty list would claim that nobody is there.
+            let is_sure =
+                sighting.body.as_ref().is_some_and(|body| body.value.score >= FACELESS_SCORE);
             let is_real = sighting.face.is_some()
-                || last.is_none()
-                || frame.footage.still
-                || member.known_s >= FACELESS_PROBATION_S;
+                || judge_at_once
+                || (is_sure && member.known_s >= FACELESS_PROBATION_S);
             if member.id.is_none() && is_real {
                 self.arrivals += 1;
                 member.id = Some(format!("p{}-{}", self.arrivals, self.id_tag));

@@ -94,6 +94,17 @@ fn someone_elsewhere_is_someone_else_and_the_missing_leave() {
 }
 
 #[test]
+fn a_body_with_no_face_arrives_once_it_has_lasted_and_is_sure() {
+    let mut crowd = crowd_of(&[]);
+    for (index, score, listed) in [(1, 1.0, 0), (2, 0.9, 0), (3, 1.0, 1), (4, 0.6, 1)] {
+        let mut bodies = bodies(Tracking::default(), &[(0, 0.5)]);
+        bodies.bodies[0].value.score = score;
+        let update = crowd.update(&frame(index), None, Some(&frame(index).with(bodies)), None);
+        assert_eq!(update.people.len(), listed, "frame {index}");
+    }
+}
+
+#[test]
 fn hidden_people_move_with_the_background() {
     let mut crowd = crowd_of(&[(0, 0.2), (1, 0.4)]);
     let turned = Tracking { since_ns: 0, camera_shift: [0.2, 0.0] };
