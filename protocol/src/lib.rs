@@ -4,6 +4,7 @@
 pub mod client;
 mod command;
 mod event;
+mod fields;
 mod frame;
 mod health;
 mod people;
@@ -13,6 +14,7 @@ pub mod wire;
 
 pub use command::{Command, HOST_NODE, Reply};
 pub use event::{Event, EventGaps};
+pub use fields::{Attachment, Fields, Subject};
 pub use frame::{Footage, FrameInfo, Image, Lens, PerFrame, PixelFormat, Version};
 pub use health::{Health, NodeHealth, NodeState, Status};
 pub use people::{

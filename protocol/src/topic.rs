@@ -43,7 +43,10 @@ pub const ARRIVED: &str = "arrived";
 pub const LEFT: &str = "left";
 
 macro_rules! families {
-    ($($family:ident($member:ident): $delivery:ident, $class:ident;)*) => {$(
+    ($($family:ident($member:ident): $delivery:ident, $class:ident;)*) => {
+        /// Each of these, as the function that gives its topics.
+        pub const FAMILIES: &[fn(&str) -> Topic] = &[$($family),*];
+    $(
         #[doc = concat!("`", stringify!($family), "/<", stringify!($member), ">`.")]
         pub fn $family($member: &str) -> Topic {
             Topic {
@@ -63,6 +66,7 @@ families! {
     bodies(source): State, Results;
     emotions(source): State, Results;
     people(source): State, Results;
+    fields(plugin): State, Results;
     events(kind): Event, Results;
     health(host): State, Results;
 }
