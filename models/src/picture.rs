@@ -41,8 +41,11 @@ impl<'a> Picture<'a> {
                 imgproc::cvt_color_def(&grey, &mut bgr, imgproc::COLOR_GRAY2BGR)?;
             }
             PixelFormat::Jpeg => {
-                // OpenCV would try each of its other decoders too.
-                if pixels.starts_with(&[0xff, 0xd8, 0xff]) {
+                // OpenCV would try its other decoders too, and decode at any size.
+                let stated = imagesize::ImageSize { width: cols as usize, height: rows as usize };
+                if pixels.starts_with(&[0xff, 0xd8, 0xff])
+                    && imagesize::blob_size(pixels).ok() == Some(stated)
+                {
                     let flags = imgcodecs::IMREAD_COLOR | imgcodecs::IMREAD_IGNORE_ORIENTATION;
                     bgr = imgcodecs::imdecode(&Mat::from_slice(pixels)?, flags)?;
                 }
@@ -58,13 +61,17 @@ impl<'a> Picture<'a> {
         &self.0
     }
 
+    pub fn image(&self) -> Result<Image<'_>> {
+        image_of(&self.0)
+    }
+
     pub(crate) fn size(&self) -> Vec2 {
         Vec2::new(self.0.cols() as f32, self.0.rows() as f32)
     }
 }
 
 /// Borrows a continuous 8-bit BGR or grey matrix.
-pub fn image_of(mat: &Mat) -> Result<Image<'_>> {
+pub fn image_of(mat: &impl MatTraitConst) -> Result<Image<'_>> {
     let format = match mat.typ() {
         CV_8UC3 => PixelFormat::Bgr,
         CV_8UC1 => PixelFormat::Grey,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Version;
+use crate::{Value, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
@@ -18,6 +18,17 @@ pub struct Event {
     pub kind: String,
     pub person: Option<String>,
     pub label: Option<String>,
+}
+
+/// What a late subscriber missed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    pub v: Version,
+    pub run: String,
+    /// The most recent events, oldest first, each with its `topic`.
+    pub events: Vec<Value>,
+    /// The ids of all who have arrived and not left.
+    pub present: Vec<String>,
 }
 
 /// Tells a reader how many events it missed.

@@ -12,12 +12,35 @@ pub struct Health {
     pub run: String,
     pub published_ns: i64,
     pub nodes: Vec<NodeHealth>,
+    pub links: Vec<LinkHealth>,
+    /// Malformed requests, malformed frames and unlisted keys, since the host started.
+    pub rejected: u64,
 }
 
 /// The reply to the host's `status` command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Status {
+    /// The host that was asked, whose `links` and `rejected` these are.
+    pub host: String,
+    /// Of the whole robot.
     pub nodes: Vec<NodeHealth>,
+    pub links: Vec<LinkHealth>,
+    pub rejected: u64,
+}
+
+/// The link to another host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LinkHealth {
+    pub host: String,
+    pub up: bool,
+    pub round_trip_ms: Option<f64>,
+    /// How far its wall clock is ahead of ours.
+    pub clock_ahead_ms: Option<f64>,
+    pub sent_mbit_s: f32,
+    pub received_mbit_s: f32,
+    /// Messages skipped for a newer one on the way out, or stale or malformed on the way in.
+    pub drops: u64,
+    pub trouble: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,4 +77,8 @@ pub enum NodeState {
     /// Past its restart limit.
     Failed,
     Stopped,
+    /// Ready to take over from the host that it is the fallback for.
+    Standby,
+    /// On a host that is away.
+    Unreachable,
 }

@@ -13,10 +13,10 @@ pub mod topic;
 pub mod wire;
 
 pub use command::{Command, HOST_NODE, Reply};
-pub use event::{Event, EventGaps};
+pub use event::{Event, EventGaps, History};
 pub use fields::{Attachment, Fields, Subject};
 pub use frame::{Footage, FrameInfo, Image, Lens, PerFrame, PixelFormat, Version};
-pub use health::{Health, NodeHealth, NodeState, Status};
+pub use health::{Health, LinkHealth, NodeHealth, NodeState, Status};
 pub use people::{
     Action, Body, BoundingBox, Emotion, EmotionLabel, Engagement, Face, HeadPose, Joint, Keypoint,
     Keypoints, People, Person,

@@ -69,6 +69,9 @@ families! {
     fields(plugin): State, Results;
     events(kind): Event, Results;
     health(host): State, Results;
+    history(token): State, Results;
+    jpeg(topic): State, Sensitive;
+    pushed(source): State, Sensitive;
 }
 
 /// Whether `pattern` asks for `topic`: by its whole name, or by a family such as `events/`.

@@ -6,6 +6,8 @@ mod cli;
 mod clock;
 mod config;
 mod host;
+mod keys;
+mod link;
 mod media;
 mod node;
 mod nodes;

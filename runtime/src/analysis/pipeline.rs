@@ -1,7 +1,7 @@
 //! Drives the same nodes as a live host, on one thread, dropping nothing.
 
 use anyhow::{Context, Result};
-use attune_models::Cache;
+use attune_models::{Cache, image_of};
 use attune_protocol::topic::{self, Class};
 use attune_protocol::{Event, Footage, People};
 use opencv::core::Mat;
@@ -38,8 +38,11 @@ impl Pipeline {
             _ => None,
         });
         let (source, view) = first_source.context("the configuration has no source")?;
-        let blueprints = config.blueprints(|node| node.input == source);
-        let library = nodes::open_library(&blueprints, cache, &config.engine)?;
+        // All on this computer, wherever the configuration places them.
+        let here = &config.hosts[0];
+        let nodes = config.nodes.iter().filter(|node| node.input == source);
+        let blueprints: Vec<_> = nodes.map(|node| config.blueprint(node, &here.name)).collect();
+        let library = nodes::open_library(&blueprints, cache, &here.engine)?;
         let workshop = Workshop { library, live: None, is_first_start: true };
 
         let (mut router, mut nodes) = (Router::new("offline"), Vec::new());
@@ -59,7 +62,7 @@ impl Pipeline {
 
     pub fn see(&mut self, picture: &Mat, captured_ns: i64, still: bool) -> Result<Seen> {
         let footage = Footage { scene: self.scene, still, lens: None };
-        let frame = self.framer.frame(picture, footage, captured_ns)?;
+        let frame = self.framer.frame(&image_of(picture)?, footage, captured_ns)?;
         self.framer.next_index += 1;
         self.captured_ns = captured_ns;
         self.router.publish(&self.source, frame.clone())?;

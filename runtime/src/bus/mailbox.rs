@@ -10,30 +10,35 @@ const MAX_WAITING: usize = 1024;
 
 #[derive(Default)]
 pub struct Mailbox {
-    waiting: VecDeque<Packet>,
+    waiting: VecDeque<(Packet, Delivery)>,
     pub drops: u64,
 }
 
 impl Mailbox {
     pub fn put(&mut self, packet: Packet, delivery: Delivery) {
         let replaced = match delivery {
-            Delivery::State => self.waiting.iter().position(|old| old.topic() == packet.topic()),
+            Delivery::State => {
+                self.waiting.iter().position(|(old, _)| old.topic() == packet.topic())
+            }
             Delivery::Event => None,
         };
         if let Some(index) = replaced.or((self.waiting.len() == MAX_WAITING).then_some(0)) {
             self.waiting.remove(index);
             self.drops += 1;
         }
-        self.waiting.push_back(packet);
+        self.waiting.push_back((packet, delivery));
     }
 
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty()
     }
 
-    /// Everything, oldest first.
-    pub fn take(&mut self) -> Vec<Packet> {
-        self.waiting.drain(..).collect()
+    /// Oldest first.
+    pub fn take(&mut self, mut chosen: impl FnMut(&Packet, Delivery) -> bool) -> Vec<Packet> {
+        let (taken, left): (VecDeque<_>, _) =
+            self.waiting.drain(..).partition(|(packet, delivery)| chosen(packet, *delivery));
+        self.waiting = left;
+        taken.into_iter().map(|(packet, _)| packet).collect()
     }
 }
 
@@ -48,7 +53,10 @@ mod tests {
         for (number, (topic, delivery)) in messages.iter().enumerate() {
             mailbox.put(Packet::encode(topic, &number).unwrap(), *delivery);
         }
-        (mailbox.take().iter().map(|packet| packet.decode().unwrap()).collect(), mailbox.drops)
+        (
+            mailbox.take(|_, _| true).iter().map(|packet| packet.decode().unwrap()).collect(),
+            mailbox.drops,
+        )
     }
 
     #[test]

@@ -6,6 +6,8 @@ use anyhow::Result;
 use attune_protocol::client::keep_alive;
 use attune_protocol::topic::{Class, Topic};
 
+use bytes::Bytes;
+
 use super::{Packet, Reader, socket};
 
 /// A subscriber sends nothing but topic prefixes.
@@ -29,16 +31,16 @@ impl Outlet {
         Ok(Self { socket, class, prefixes: BTreeSet::new() })
     }
 
-    /// Takes note of one subscription coming or going. False when there was none.
-    pub fn listen(&mut self) -> Result<bool> {
-        let Some(parts) = socket::try_receive(&self.socket)? else { return Ok(false) };
+    /// Takes note of one subscription coming or going, if there is one, and gives its prefix.
+    pub fn listen(&mut self) -> Result<Option<Bytes>> {
+        let Some(parts) = socket::try_receive(&self.socket)? else { return Ok(None) };
         // XPUB tells of the first subscriber to a prefix and of the last one to go.
         match parts[0].split_first() {
             Some((1, prefix)) => self.prefixes.insert(prefix.into()),
             Some((0, prefix)) => self.prefixes.remove(prefix),
             _ => false,
         };
-        Ok(true)
+        Ok(Some(parts[0].slice(parts[0].len().min(1)..)))
     }
 
     pub fn readers(&self) -> impl Iterator<Item = Reader> {

@@ -4,26 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use attune_protocol::topic::{self, Class, Topic};
-use attune_protocol::wire;
+use attune_protocol::topic::{self, ARRIVED, Class, Delivery, LEFT, Topic};
+use attune_protocol::{History, wire};
 
-use super::Packet;
 use super::ledger::Ledger;
 use super::mailbox::Mailbox;
-
-/// What a member of the bus takes and makes.
-#[derive(Clone, Debug, Default)]
-pub struct Ports {
-    /// Topic names, or families such as `events/`.
-    pub inputs: Vec<String>,
-    pub outputs: Vec<Topic>,
-}
-
-impl Ports {
-    fn takes(&self, name: &str) -> bool {
-        self.inputs.iter().any(|pattern| topic::matches(pattern, name))
-    }
-}
+use super::{Packet, Ports, Role};
 
 /// A subscription from outside. As in ZeroMQ, it is a prefix of the message.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,6 +46,23 @@ struct Member {
     wanted_changed: bool,
 }
 
+impl Member {
+    fn is_always_on(&self) -> bool {
+        self.ports.role == Role::Link
+    }
+
+    fn is_working(&self) -> bool {
+        self.is_always_on() || !self.wanted.is_empty()
+    }
+
+    /// Events reach every host unasked, or its history and its numbers would hide what was missed.
+    fn gets(&self, topic: &Topic, writer: Role) -> bool {
+        let is_news = topic.delivery == Delivery::Event && topic.class == Class::Results;
+        let overhears = is_news && self.ports.role == Role::Link && Role::Link.hears(writer);
+        overhears || (self.is_working() && self.ports.takes(topic, writer))
+    }
+}
+
 pub struct Router {
     members: BTreeMap<String, Member>,
     readers: Vec<Reader>,
@@ -91,23 +94,57 @@ impl Router {
             .collect()
     }
 
+    /// What other hosts can be sent. Pixels go only as their JPEG twin.
+    pub fn exports(&self) -> Vec<Topic> {
+        let own = self.members.values().filter(|member| !member.ports.role.is_foreign());
+        let own: Vec<_> = own.flat_map(|member| &member.ports.outputs).collect();
+        own.iter()
+            .filter(|it| !own.contains(&&topic::jpeg(&it.name)))
+            .map(|&it| it.clone())
+            .collect()
+    }
+
+    /// `None` for news that was already told.
     pub fn publish(&mut self, from: &str, packet: Packet) -> Result<Option<Published>> {
-        let outputs = self.members.get(from).map_or(&[][..], |member| &member.ports.outputs);
-        let topic = outputs.iter().find(|topic| topic.name == packet.topic()).cloned();
-        let topic =
-            topic.with_context(|| format!("`{from}` did not declare `{}`", packet.topic()))?;
+        let declared = self.members.get(from).and_then(|Member { ports, .. }| {
+            Some((
+                ports.outputs.iter().find(|topic| topic.name == packet.topic())?.clone(),
+                ports.role,
+            ))
+        });
+        let (topic, writer) =
+            declared.with_context(|| format!("`{from}` did not declare `{}`", packet.topic()))?;
         let Some(packet) = self.ledger.record(from, &topic, packet)? else { return Ok(None) };
         for (name, member) in &mut self.members {
-            if name != from && !member.wanted.is_empty() && member.ports.takes(&topic.name) {
+            if name != from && member.gets(&topic, writer) {
                 member.mailbox.put(packet.clone(), topic.delivery);
             }
         }
         Ok(Some(Published { topic, packet }))
     }
 
+    /// Leaves a gap in a topic's numbers, where an event was lost before it got here.
+    pub fn skip(&mut self, topic: &str) {
+        self.ledger.next_number(topic);
+    }
+
+    pub fn history(&self, clock_ahead_ns: i64) -> Result<History> {
+        Ok(self.ledger.history(clock_ahead_ns)?)
+    }
+
+    /// Tells a host that has been away who is here now.
+    pub fn retell_visits(&mut self, link: &str, now_ns: i64) -> Result<()> {
+        let is_own =
+            |name: &str| self.members.get(name).is_some_and(|it| !it.ports.role.is_foreign());
+        for arrived in self.ledger.retell_visits(ARRIVED, is_own, now_ns)? {
+            self.members.entry(link.into()).or_default().mailbox.put(arrived, Delivery::Event);
+        }
+        Ok(())
+    }
+
     /// Ends the visits that a member announced and, being gone, can no longer end itself.
     pub fn close_visits(&mut self, member: &str, now_ns: i64) -> Result<Vec<Published>> {
-        let farewells = self.ledger.farewells(member, now_ns)?;
+        let farewells = self.ledger.retell_visits(LEFT, |name| name == member, now_ns)?;
         farewells.into_iter().filter_map(|left| self.publish(member, left).transpose()).collect()
     }
 
@@ -118,11 +155,24 @@ impl Router {
     pub fn take_mail(&mut self, name: &str) -> Mail {
         let Some(member) = self.members.get_mut(name) else { return Mail::default() };
         member.wanted_changed = false;
-        Mail { packets: member.mailbox.take(), wanted: member.wanted.clone() }
+        Mail { packets: member.mailbox.take(|_, _| true), wanted: member.wanted.clone() }
+    }
+
+    /// Leaves the rest waiting.
+    pub fn take_chosen(
+        &mut self,
+        name: &str,
+        chosen: impl FnMut(&Packet, Delivery) -> bool,
+    ) -> Vec<Packet> {
+        self.members.get_mut(name).map(|member| member.mailbox.take(chosen)).unwrap_or_default()
+    }
+
+    pub fn wanted(&self, name: &str) -> BTreeSet<String> {
+        self.members.get(name).map(|member| member.wanted.clone()).unwrap_or_default()
     }
 
     pub fn is_idle(&self, name: &str) -> bool {
-        self.members.get(name).is_none_or(|member| member.wanted.is_empty())
+        self.members.get(name).is_none_or(|member| !member.is_working())
     }
 
     pub fn drops(&self, name: &str) -> u64 {
@@ -133,17 +183,22 @@ impl Router {
     fn spread_demand(&mut self) {
         let mut wanted: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
         loop {
-            let working: Vec<_> = wanted.keys().map(|name| &self.members[*name].ports).collect();
+            let members_wanted = wanted.len();
+            let working = self
+                .members
+                .iter()
+                .filter(|(name, it)| it.is_always_on() || wanted.contains_key(name.as_str()));
+            let working: Vec<_> = working.map(|(_, member)| &member.ports).collect();
             for (name, member) in &self.members {
                 for topic in &member.ports.outputs {
                     if self.readers.iter().any(|reader| reader.reads(topic))
-                        || working.iter().any(|ports| ports.takes(&topic.name))
+                        || working.iter().any(|ports| ports.takes(topic, member.ports.role))
                     {
                         wanted.entry(name).or_default().insert(topic.name.clone());
                     }
                 }
             }
-            if wanted.len() == working.len() {
+            if wanted.len() == members_wanted {
                 break;
             }
         }
@@ -159,7 +214,7 @@ impl Router {
 #[cfg(test)]
 mod tests {
     use attune_protocol::Event;
-    use attune_protocol::topic::{ARRIVED, LEFT, crops, emotions, events, faces, frames};
+    use attune_protocol::topic::{crops, emotions, events, faces, frames};
 
     use super::*;
 
@@ -168,7 +223,11 @@ mod tests {
         let mut declare = |name, inputs: &[&str], outputs| {
             router.declare(
                 name,
-                Ports { inputs: inputs.iter().map(|&i| i.into()).collect(), outputs },
+                Ports {
+                    inputs: inputs.iter().map(|&i| i.into()).collect(),
+                    outputs,
+                    ..Ports::default()
+                },
             );
         };
         declare("camera", &[], vec![frames("cam1"), frames("cam10")]);

@@ -5,11 +5,16 @@ use std::mem::MaybeUninit;
 use std::os::fd::BorrowedFd;
 use std::task::{Poll, ready};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
+use attune_protocol::wire;
 use bytes::Bytes;
 use futures_util::Stream;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
+
+use super::Packet;
 
 /// Something may have happened on a socket.
 pub struct Wake;
@@ -39,17 +44,22 @@ pub fn bind(socket: &zmq::Socket, endpoint: &str) -> Result<()> {
 
 /// The parts of the next message, if one is waiting.
 pub fn try_receive(socket: &zmq::Socket) -> zmq::Result<Option<Vec<Bytes>>> {
+    Ok(try_receive_from(socket)?.map(|(_, parts)| parts))
+}
+
+/// The same, with the name that the sender's key is listed under.
+pub fn try_receive_from(socket: &zmq::Socket) -> zmq::Result<Option<(Option<String>, Vec<Bytes>)>> {
     let mut parts = Vec::new();
     loop {
-        let part = match socket.recv_msg(zmq::DONTWAIT) {
+        let mut part = match socket.recv_msg(zmq::DONTWAIT) {
             Err(zmq::Error::EAGAIN) => return Ok(None),
             Err(zmq::Error::EINTR) => continue,
             part => part?,
         };
-        let is_last = !part.get_more();
+        let sender = (!part.get_more()).then(|| part.gets("User-Id").map(String::from));
         parts.push(Bytes::from_owner(Part(part)));
-        if is_last {
-            return Ok(Some(parts));
+        if let Some(sender) = sender {
+            return Ok(Some((sender, parts)));
         }
     }
 }
@@ -60,6 +70,18 @@ impl AsRef<[u8]> for Part {
     fn as_ref(&self) -> &[u8] {
         &self.0
     }
+}
+
+/// A header and its packets, as the parts of one message.
+pub fn pack(header: &impl Serialize, packets: Vec<Packet>) -> Result<Vec<Bytes>> {
+    let header = Bytes::from(wire::encode_payload(header)?);
+    Ok([header].into_iter().chain(packets.into_iter().map(Packet::into_bytes)).collect())
+}
+
+pub fn unpack<T: DeserializeOwned>(parts: &[Bytes]) -> Result<(T, Vec<Packet>)> {
+    let (header, packets) = parts.split_first().context("a message without a header")?;
+    let packets = packets.iter().cloned().map(Packet::from_bytes).collect::<Result<_, _>>()?;
+    Ok((wire::decode(header)?, packets))
 }
 
 pub fn send(

@@ -3,18 +3,23 @@
 use anyhow::Result;
 
 use super::output::print_table;
-use crate::config::Config;
-use crate::node::Blueprint;
+use crate::config::{Config, NodeConfig};
 
 pub fn run(config: &Config) -> Result<()> {
-    let row = |node: Blueprint| {
-        let outputs: Vec<_> = node.ports.outputs.into_iter().map(|topic| topic.name).collect();
-        [node.name, node.kind.into(), node.ports.inputs.join(" "), outputs.join(" ")]
+    let row = |node: &NodeConfig| {
+        let ports = config.blueprint(node, &node.host).ports;
+        let outputs: Vec<_> = ports.outputs.into_iter().map(|topic| topic.name).collect();
+        let fallback =
+            node.fallback.as_ref().map(|host| format!(", or else {host}")).unwrap_or_default();
+        [
+            node.name.clone(),
+            node.kind.name().into(),
+            node.host.clone() + &fallback,
+            ports.inputs.join(" "),
+            outputs.join(" "),
+        ]
     };
-    print_table(
-        ["node", "kind", "takes", "makes"],
-        config.blueprints(|_| true).into_iter().map(row),
-    )?;
+    print_table(["node", "kind", "host", "takes", "makes"], config.nodes.iter().map(row))?;
     tracing::info!("the configuration is valid");
     Ok(())
 }

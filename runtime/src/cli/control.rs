@@ -1,86 +1,27 @@
-//! The commands that ask a running host something.
-
-use std::time::Duration;
+//! The commands that ask a running host one thing.
 
 use anyhow::{Context, Result};
-use attune_protocol::client::Address;
 use attune_protocol::topic::Topic;
-use attune_protocol::{Command, HOST_NODE, NodeHealth, Value};
-use clap::Args;
-use serde::de::DeserializeOwned;
+use attune_protocol::{Command, HOST_NODE, Value};
+use clap::{Args, Subcommand};
 
 use super::Folders;
+use super::connection::Remote;
 use super::output::{print_json, print_table};
 use crate::config::Seconds;
-use crate::state::{CONTROL_SOCKET, StateFolder};
-
-const PATIENCE: Duration = Duration::from_secs(3);
-
-fn call<T: DeserializeOwned>(
-    folders: &Folders,
-    command: &Command,
-    patience: Duration,
-) -> Result<T> {
-    let state = StateFolder::of_running_host(&folders.state())?;
-    Ok(Address::new(&state.endpoint(CONTROL_SOCKET)).call(command, patience)?)
-}
-
-pub fn ask_host<T: DeserializeOwned>(folders: &Folders, command: &str) -> Result<T> {
-    call(folders, &Command::new(HOST_NODE, command), PATIENCE)
-}
-
-#[derive(Args)]
-pub struct Status {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-}
-
-impl Status {
-    pub fn run(self, folders: &Folders) -> Result<()> {
-        let status: attune_protocol::Status = ask_host(folders, "status")?;
-        if self.json {
-            return print_json(&status);
-        }
-        let heading = [
-            "node",
-            "host",
-            "state",
-            "rate",
-            "latency",
-            "drops",
-            "restarts",
-            "device",
-            "last error",
-        ];
-        print_table(heading, status.nodes.into_iter().map(row))
-    }
-}
-
-fn row(node: NodeHealth) -> [String; 9] {
-    [
-        node.name,
-        node.host,
-        format!("{}{}", node.state, if node.idle { ", idle" } else { "" }),
-        format!("{:.1} Hz", node.rate_hz),
-        node.latency_ms.map(|latency| format!("{latency:.1} ms")).unwrap_or_default(),
-        node.drops.to_string(),
-        node.restarts.to_string(),
-        node.device.unwrap_or_default(),
-        node.last_error.unwrap_or_default(),
-    ]
-}
 
 #[derive(Args)]
 pub struct Topics {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    remote: Remote,
 }
 
 impl Topics {
     pub fn run(self, folders: &Folders) -> Result<()> {
-        let topics: Vec<Topic> = ask_host(folders, "topics")?;
+        let topics: Vec<Topic> = self.remote.connect(folders)?.ask_host("topics")?;
         if self.json {
             return print_json(&topics);
         }
@@ -91,21 +32,56 @@ impl Topics {
 
 #[derive(Args)]
 pub struct Call {
-    /// A node's name, or `host`
+    /// A node on any host, `host` for the host that is asked, or `@NAME` for another
     node: String,
     command: String,
     /// A JSON object
     #[arg(default_value = "{}")]
     args: String,
+    #[command(flatten)]
+    delivery: Delivery,
+}
+
+#[derive(Args)]
+pub struct Delivery {
     /// How long to wait for the reply
-    #[arg(long, value_name = "SECONDS", default_value = "30")]
+    #[arg(long, value_name = "SECONDS", default_value = "10")]
     timeout: Seconds,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Delivery {
+    fn send(&self, command: &Command, folders: &Folders) -> Result<Value> {
+        self.remote.connect(folders)?.call(command, self.timeout.0)
+    }
 }
 
 impl Call {
     pub fn run(self, folders: &Folders) -> Result<()> {
         let args = serde_json::from_str(&self.args).context("the arguments are not JSON")?;
-        let command = Command::new(&self.node, &self.command).with_args(args);
-        print_json(&call::<Value>(folders, &command, self.timeout.0)?)
+        print_json(
+            &self
+                .delivery
+                .send(&Command::new(&self.node, &self.command).with_args(args), folders)?,
+        )
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Node {
+    /// Rebuild a node on any host, and forgive its failures
+    Restart {
+        name: String,
+        #[command(flatten)]
+        delivery: Delivery,
+    },
+}
+
+impl Node {
+    pub fn run(self, folders: &Folders) -> Result<()> {
+        let Self::Restart { name, delivery } = self;
+        let args = Value::Map(vec![("node".into(), name.into())]);
+        delivery.send(&Command::new(HOST_NODE, "restart").with_args(args), folders).map(drop)
     }
 }

@@ -1,21 +1,26 @@
 //! `attune doctor`: tries, for real, each thing that `attune run` would need.
 
 use std::io::{self, Write};
+use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use attune_models::{Library, State};
-use attune_protocol::{NodeState, Status};
+use attune_protocol::client::Address;
+use attune_protocol::{Command, HOST_NODE, NodeState, Status};
 
 use opencv::core::MatTraitConst;
 
-use super::control::ask_host;
+use super::connection::Remote;
 use super::{Folders, Setup};
 use crate::bus::socket;
-use crate::config::Config;
+use crate::config::{Config, HostConfig, Port};
 use crate::media::{Player, SourceSettings};
 use crate::node::Workshop;
 use crate::nodes::Kind;
 use crate::state::StateFolder;
+
+const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 struct Findings {
@@ -33,14 +38,18 @@ impl Findings {
 
 pub fn run(setup: &Setup, folders: &Folders) -> Result<()> {
     let config = setup.load()?;
-    let mut findings = Findings::default();
+    let (here, mut findings) = (config.here()?, Findings::default());
     findings.note("configuration", Ok(format!("{} nodes", config.nodes.len())))?;
     findings.note("libraries", libraries())?;
     // A running host holds the port, the folder and the cameras, and knows best how they are.
-    if let Ok(status) = ask_host::<Status>(folders, "status") {
+    if let Ok(status) =
+        Remote::default().connect(folders).and_then(|host| host.ask_host::<Status>("status"))
+    {
         for node in status.nodes {
-            let is_well =
-                matches!(node.state, NodeState::Running | NodeState::Paused | NodeState::Finished);
+            let is_well = matches!(
+                node.state,
+                NodeState::Running | NodeState::Paused | NodeState::Finished | NodeState::Standby
+            );
             let trouble =
                 || anyhow::anyhow!("{}: {}", node.state, node.last_error.unwrap_or_default());
             findings
@@ -49,8 +58,25 @@ pub fn run(setup: &Setup, folders: &Folders) -> Result<()> {
     } else {
         let state = StateFolder::claim(&folders.state());
         findings.note("state folder", state.map(|state| state.path().display().to_string()))?;
-        findings.note("results address", is_free(&config.publish))?;
-        try_nodes(&config, folders, &mut findings)?;
+        findings.note("results address", is_free(&here.publish.0))?;
+        for port in [Port::Control, Port::Results, Port::Sensitive] {
+            here.address.iter().try_for_each(|address| {
+                findings.note("network", is_free(&address.listening(port)))
+            })?;
+        }
+        try_nodes(&config, here, folders, &mut findings)?;
+    }
+    if here.address.is_some() {
+        let keys = config.keys.own_pair(&here.name).and(config.keys.allowed());
+        findings.note(
+            "keys",
+            keys.map(|allowed| {
+                format!("{} are allowed, this host's among them", allowed.keys.len())
+            }),
+        )?;
+    }
+    for peer in config.hosts.iter().filter(|host| host.name != here.name) {
+        findings.note(&format!("host {}", peer.name), try_peer(&config, here, peer))?;
     }
     ensure!(findings.problems == 0, "{} of the checks failed", findings.problems);
     Ok(())
@@ -67,8 +93,33 @@ fn is_free(endpoint: &str) -> Result<String> {
     Ok(format!("{endpoint} is free"))
 }
 
+fn try_peer(config: &Config, here: &HostConfig, peer: &HostConfig) -> Result<String> {
+    let endpoint = peer.address.as_ref().context("it has no address")?.endpoint(Port::Control);
+    let place = endpoint.trim_start_matches("tcp://");
+    let found = place.to_socket_addrs().ok().and_then(|mut found| found.find(SocketAddr::is_ipv4));
+    let found = found.with_context(|| format!("cannot look up {place}"))?;
+    TcpStream::connect_timeout(&found, PATIENCE)
+        .with_context(|| format!("nothing answers at {place}"))?;
+
+    let address = Address::new(&endpoint)
+        .with_keys(config.keys.own_pair(&here.name)?, config.keys.host_key(&peer.name)?);
+    let status: Status = address.call(&Command::new(HOST_NODE, "status"), PATIENCE).context(
+        "it listens but does not let us in: give both hosts keys from one run of `attune keys`, and one version of attune",
+    )?;
+    match status.links.into_iter().find(|link| link.host == here.name).and_then(|link| link.trouble)
+    {
+        Some(trouble) => anyhow::bail!("it says of this host: {trouble}"),
+        None => Ok(format!("answers at {place}, and knows our key")),
+    }
+}
+
 /// Builds every node, fetching nothing.
-fn try_nodes(config: &Config, folders: &Folders, findings: &mut Findings) -> Result<()> {
+fn try_nodes(
+    config: &Config,
+    here: &HostConfig,
+    folders: &Folders,
+    findings: &mut Findings,
+) -> Result<()> {
     let cache = folders.cache();
     let absent: Vec<_> =
         cache.list().into_iter().filter(|it| it.state != State::Cached).map(|it| it.name).collect();
@@ -79,16 +130,17 @@ fn try_nodes(config: &Config, folders: &Folders, findings: &mut Findings) -> Res
         );
         Ok(())
     };
-    for (node, blueprint) in config.nodes.iter().zip(config.blueprints(|_| true)) {
+    for node in config.nodes.iter().filter(|node| node.may_run_on(&here.name)) {
+        let blueprint = config.blueprint(node, &here.name);
         let build = || {
             if let Kind::Source(settings) = &node.kind {
                 return first_frame(settings);
             }
             let mut library = None;
             if !blueprint.models.is_empty() {
-                let runtime = config.engine.onnxruntime.is_none().then(|| "onnxruntime".to_owned());
+                let runtime = here.engine.onnxruntime.is_none().then(|| "onnxruntime".to_owned());
                 runtime.iter().chain(&blueprint.models).try_for_each(require)?;
-                library = Some(Library::open(cache.clone(), config.engine.clone())?);
+                library = Some(Library::open(cache.clone(), here.engine.clone())?);
             }
             let built = (blueprint.build)(&Workshop { library, live: None, is_first_start: true })?;
             Ok(built

@@ -1,5 +1,7 @@
 //! `attune echo`.
 
+use std::time::Duration;
+
 use anyhow::{Result, bail};
 use attune_protocol::Value;
 use attune_protocol::client::Address;
@@ -7,10 +9,9 @@ use attune_protocol::topic::{Class, Topic};
 use clap::Args;
 
 use super::Folders;
-use super::control::ask_host;
+use super::connection::{Connection, Remote};
 use super::output::print_json;
-use crate::config::suggest;
-use crate::state::{RESULTS_SOCKET, SENSITIVE_SOCKET, StateFolder};
+use crate::config::{Port, suggest};
 
 #[derive(Args)]
 pub struct Echo {
@@ -20,34 +21,47 @@ pub struct Echo {
     /// Stop after this many messages
     #[arg(long, short = 'n')]
     count: Option<usize>,
-    /// Subscribe at this address instead of in the state folder
-    #[arg(long, value_name = "ENDPOINT")]
+    /// Print the recent events instead, and stop
+    #[arg(long, conflicts_with_all = ["topic", "count"])]
+    history: bool,
+    /// Subscribe at this plain address
+    #[arg(long, value_name = "ENDPOINT", conflicts_with = "key")]
     connect: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
 }
 
 impl Echo {
     pub fn run(self, folders: &Folders) -> Result<()> {
         if let Some(endpoint) = &self.connect {
-            return self.print_from(endpoint);
+            return self.print_from(&Address::new(endpoint));
         }
-        let topics: Vec<Topic> = ask_host(folders, "topics")?;
-        let classes: Vec<_> = topics
-            .iter()
-            .filter(|it| it.name.starts_with(&self.topic))
-            .map(|it| it.class)
-            .collect();
-        if classes.is_empty() {
+        let connection = self.remote.connect(folders)?;
+        self.print_from(&connection.address(self.port(&connection)?))
+    }
+
+    fn port(&self, connection: &Connection) -> Result<Port> {
+        if self.history || connection.is_subscriber() {
+            return Ok(Port::Results);
+        }
+        let topics: Vec<Topic> = connection.ask_host("topics")?;
+        let has =
+            |class| topics.iter().any(|it| it.class == class && it.name.starts_with(&self.topic));
+        if has(Class::Results) {
+            return Ok(Port::Results);
+        }
+        if !has(Class::Sensitive) {
             let names: Vec<_> = topics.iter().map(|topic| topic.name.as_str()).collect();
             bail!("no topic starts with `{}`{}", self.topic, suggest(&self.topic, &names));
         }
-        let socket =
-            if classes.contains(&Class::Results) { RESULTS_SOCKET } else { SENSITIVE_SOCKET };
-        let state = StateFolder::of_running_host(&folders.state())?;
-        self.print_from(&state.endpoint(socket))
+        Ok(Port::Sensitive)
     }
 
-    fn print_from(&self, endpoint: &str) -> Result<()> {
-        let subscriber = Address::new(endpoint).every(&self.topic)?;
+    fn print_from(&self, address: &Address) -> Result<()> {
+        if self.history {
+            return address.history(Duration::from_secs(3))?.events.iter().try_for_each(print_json);
+        }
+        let subscriber = address.every(&self.topic)?;
         for _ in 0..self.count.unwrap_or(usize::MAX) {
             let received = subscriber.receive()?;
             let mut message: Value = received.decode()?;

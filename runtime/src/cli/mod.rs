@@ -2,12 +2,15 @@
 
 mod analyze;
 mod check;
+mod connection;
 mod control;
 mod demo;
 mod doctor;
 mod echo;
+mod keys;
 mod models;
 mod output;
+mod status;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -43,11 +46,18 @@ enum Command {
     /// Print a running host's messages as JSON lines
     Echo(echo::Echo),
     /// Show how each node of a running host is doing
-    Status(control::Status),
+    Status(status::Status),
+    /// Show the same, live
+    Top(status::Status),
     /// List the topics of a running host
     Topics(control::Topics),
     /// Send a command to a node
     Call(control::Call),
+    /// Restart a node
+    #[command(subcommand)]
+    Node(control::Node),
+    /// Make the keys for a robot's hosts and clients
+    Keys(keys::Keys),
     /// Validate a configuration without starting it
     Check(Setup),
     /// Check that this computer has what a configuration needs
@@ -83,13 +93,16 @@ impl Folders {
 struct Setup {
     /// The TOML file that describes the robot
     config: Option<PathBuf>,
+    /// Which of the file's hosts this computer is
+    #[arg(long, env = "ATTUNE_HOST", value_name = "NAME")]
+    host: Option<String>,
     #[command(flatten)]
     overrides: Overrides,
 }
 
 impl Setup {
     fn load(&self) -> Result<Config> {
-        Config::load(self.config.as_deref(), &self.overrides)
+        Ok(Config::load(self.config.as_deref(), &self.overrides)?.on_host(self.host.clone()))
     }
 }
 
@@ -110,6 +123,9 @@ pub fn main() -> Result<()> {
         Command::Analyze(analyze) => analyze.run(&folders, !quiet && io::stderr().is_terminal()),
         Command::Echo(echo) => echo.run(&folders),
         Command::Status(status) => status.run(&folders),
+        Command::Top(status) => status.watch(&folders),
+        Command::Node(node) => node.run(&folders),
+        Command::Keys(keys) => keys.run(),
         Command::Topics(topics) => topics.run(&folders),
         Command::Call(call) => call.run(&folders),
         Command::Check(setup) => check::run(&setup.load()?),

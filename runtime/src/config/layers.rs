@@ -8,7 +8,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::mistake::Mistake;
 
-const DEFAULTS: &str = r#"publish = "tcp://127.0.0.1:7400""#;
+const DEFAULTS: &str = "publish = 'tcp://127.0.0.1:7400'\nkeys = 'keys'\njpeg_quality = 85";
 /// For when the file has no nodes of its own.
 const DEFAULT_PIPELINE: &str =
     "nodes = { camera = {}, faces = {}, emotion = {}, bodies = {}, people = {} }";
@@ -92,7 +92,7 @@ impl Layers {
     fn source_nodes(&self) -> Result<Vec<String>> {
         let merged = self.merged()?;
         let nodes = merged.get("nodes").and_then(toml::Value::as_table).into_iter().flatten();
-        let sources = nodes.filter(|(name, node)| super::kind_of(name, node) == "source");
+        let sources = nodes.filter(|(name, node)| super::nodes::kind_of(name, node) == "source");
         Ok(sources.map(|(name, _)| name.clone()).collect())
     }
 
@@ -108,12 +108,20 @@ impl Layers {
         Ok(config.build()?.try_deserialize()?)
     }
 
-    /// A path in the file starts from the file's folder, and any other from the current one.
+    pub fn file_digest(&self) -> Result<u32> {
+        let mut said: serde_json::Value =
+            toml::from_str(self.file.as_ref().map_or("", |file| &file.text))?;
+        said.sort_all_objects();
+        Ok(crc32fast::hash(said.to_string().as_bytes()))
+    }
+
+    pub fn is_overridden(&self, key: &[&str]) -> bool {
+        matches!(self.origin(key), Some(Origin::Flag(_) | Origin::Variable(_)))
+    }
+
+    /// A path starts from the file's folder, unless a flag or a variable gave it.
     pub fn resolve(&self, key: &[&str], path: &Path) -> PathBuf {
-        match self.origin(key) {
-            Some(Origin::File { .. }) => self.folder.join(path),
-            _ => path.into(),
-        }
+        if self.is_overridden(key) { path.into() } else { self.folder.join(path) }
     }
 
     /// Points at the key or, if it was never written, at the table that should hold it.

@@ -1,145 +1,113 @@
 //! The robot's description: read in layers, and checked whole before anything starts.
 
+mod hosts;
 mod layers;
 mod mistake;
+mod nodes;
 mod seconds;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use attune_models::EngineOptions;
-use attune_protocol::HOST_NODE;
-use attune_protocol::topic::{self, Topic};
+use attune_protocol::topic::Topic;
 use serde::Deserialize;
 
+use self::hosts::HostTable;
+pub use self::hosts::{HostConfig, LocalEndpoint, Port};
 use self::layers::Layers;
 pub use self::layers::{Overrides, Settings};
 pub use self::mistake::suggest;
-use self::mistake::{Mistake, read, read_variant};
+use self::mistake::{Mistake, read};
+pub use self::nodes::NodeConfig;
 pub use self::seconds::Seconds;
 use crate::host::Policy;
+use crate::keys::KeysFolder;
 use crate::media::{Address, SourceSettings};
 use crate::node::Blueprint;
 use crate::nodes::Kind;
+use crate::nodes::codec::{self, Direction};
+
+/// The name of the one host of a file that names none.
+const ONLY_HOST: &str = "local";
 
 pub struct Config {
-    pub host: String,
-    pub publish: String,
-    pub engine: EngineOptions,
-    pub supervision: Policy,
+    /// Never empty.
+    pub hosts: Vec<HostConfig>,
     pub nodes: Vec<NodeConfig>,
-}
-
-pub struct NodeConfig {
-    pub name: String,
-    /// The source node whose frames it is about. For a source, itself.
-    pub input: String,
-    pub kind: Kind,
+    pub supervision: Policy,
+    pub keys: KeysFolder,
+    /// Of what the file says, however it is laid out, for hosts to compare.
+    pub digest: u32,
+    jpeg_quality: u8,
+    chosen_host: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
-    publish: String,
+    publish: LocalEndpoint,
+    keys: PathBuf,
+    jpeg_quality: u8,
     #[serde(default)]
     engine: EngineOptions,
     #[serde(default)]
     supervision: Policy,
+    #[serde(default)]
+    hosts: toml::Table,
     nodes: toml::Table,
 }
-
-/// The keys that any node may have. The others belong to its kind.
-#[derive(Deserialize)]
-struct CommonKeys {
-    #[serde(rename = "kind")]
-    _kind: Option<String>,
-    input: Option<String>,
-    #[serde(flatten)]
-    settings: toml::Table,
-}
-
-const COMMON_KEYS: [&str; 2] = ["kind", "input"];
 
 impl Config {
     pub fn load(file: Option<&Path>, overrides: &Overrides) -> Result<Self> {
         let layers = Layers::gather(file, overrides)?;
-        Self::interpret(&layers, layers.merged()?).map_err(|mistake| layers.locate(&mistake))
+        let config = Self::interpret(&layers, layers.merged()?)
+            .map_err(|mistake| layers.locate(&mistake))?;
+        Ok(Self { digest: layers.file_digest()?, ..config })
     }
 
     fn interpret(layers: &Layers, merged: toml::Value) -> Result<Self, Mistake> {
-        let Document { publish, mut engine, supervision, nodes } = read(merged, &[], &[])?;
-        let mut nodes: Vec<_> = nodes.into_iter().map(read_node).collect::<Result<_, _>>()?;
-        choose_inputs(&mut nodes)?;
-        for node in &mut nodes {
-            match &mut node.kind {
-                Kind::Source(SourceSettings { source: Address::Files(path), .. }) => {
-                    *path = layers.resolve(&["nodes", &node.name, "source"], path);
-                }
-                Kind::Emotion(settings) if settings.model.ends_with(".toml") => {
-                    let path =
-                        layers.resolve(&["nodes", &node.name, "model"], settings.model.as_ref());
-                    settings.model = path.to_string_lossy().into();
-                }
-                _ => {}
-            }
+        let document: Document = read(merged, &[], &[])?;
+        if !(1..=100).contains(&document.jpeg_quality) {
+            return Err(Mistake::at(&["jpeg_quality"], "expected 1 to 100".into()));
         }
-        engine.onnxruntime =
-            engine.onnxruntime.map(|path| layers.resolve(&["engine", "onnxruntime"], &path));
-
-        let config = Self { host: "local".into(), publish, engine, supervision, nodes };
-        config.check_publish()?;
-        config.check_wiring()?;
-        Ok(config)
+        let hosts = read_hosts(&document, layers)?;
+        let names: Vec<_> = hosts.iter().map(|host| host.name.as_str()).collect();
+        Ok(Self {
+            nodes: nodes::read_nodes(document.nodes, &names, layers)?,
+            hosts,
+            supervision: document.supervision,
+            keys: KeysFolder(layers.resolve(&["keys"], &document.keys)),
+            digest: 0,
+            jpeg_quality: document.jpeg_quality,
+            chosen_host: None,
+        })
     }
 
-    fn check_publish(&self) -> Result<(), Mistake> {
-        let endpoint = &self.publish;
-        let address = endpoint.strip_prefix("tcp://").and_then(|rest| rest.rsplit_once(':'));
-        let is_port = |port: &str| port == "*" || port.parse::<u16>().is_ok();
-        let problem = match address.filter(|(_, port)| is_port(port)) {
-            _ if endpoint.starts_with("ipc://") => return Ok(()),
-            Some((host, _))
-                if host.parse().is_ok_and(|ip: std::net::Ipv4Addr| ip.is_loopback()) =>
-            {
-                return Ok(());
-            }
-            Some(_) => {
-                format!("`{endpoint}` is not a loopback address such as tcp://127.0.0.1:7400")
-            }
-            None => format!("`{endpoint}` is not an endpoint such as tcp://127.0.0.1:7400"),
-        };
-        Err(Mistake::at(&["publish"], problem))
+    pub fn on_host(self, chosen_host: Option<String>) -> Self {
+        Self { chosen_host, ..self }
     }
 
-    fn check_wiring(&self) -> Result<(), Mistake> {
-        let produced = self.topics();
-        for (index, node) in self.nodes.iter().enumerate() {
-            let refuse = |problem| Err(Mistake::at(&["nodes", &node.name], problem));
-            if let Some((any_of, maker)) = node.kind.needs(&node.input)
-                && !any_of.iter().any(|topic| produced.contains(topic))
-            {
-                let (topic, input) = (&any_of[0].name, &node.input);
-                return refuse(format!(
-                    "it needs `{topic}`, which nothing produces; add a node with kind = \"{maker}\" and input = \"{input}\""
-                ));
+    /// The host that this process is.
+    pub fn here(&self) -> Result<&HostConfig> {
+        let names: Vec<_> = self.hosts.iter().map(|host| host.name.as_str()).collect();
+        match (&self.chosen_host, &self.hosts[..]) {
+            (None, [only]) => Ok(only),
+            (None, _) => {
+                anyhow::bail!("say which host this is, with --host {}", names.join(" or --host "))
             }
-            let main_output =
-                |node: &NodeConfig| node.kind.outputs(&node.input).swap_remove(0).name;
-            if let Some(rival) =
-                self.nodes[..index].iter().find(|other| main_output(other) == main_output(node))
-            {
-                let (rival, topic) = (&rival.name, main_output(node));
-                return refuse(format!(
-                    "`{rival}` already produces `{topic}`; remove one, or change its `input`"
-                ));
+            (Some(name), hosts) => {
+                let host = hosts.iter().find(|host| host.name == *name);
+                host.with_context(|| {
+                    format!("the configuration has no host `{name}`{}", suggest(name, &names))
+                })
             }
         }
-        Ok(())
     }
 
     /// Finds a missing file before anything is downloaded to play it with.
-    pub fn check_files(&self) -> Result<()> {
-        for node in &self.nodes {
+    pub fn check_files(&self, here: &HostConfig) -> Result<()> {
+        for node in self.nodes.iter().filter(|node| node.host == here.name) {
             if let Kind::Source(SourceSettings {
                 source: Address::Files(path), wait: false, ..
             }) = &node.kind
@@ -152,65 +120,74 @@ impl Config {
     }
 
     fn topics(&self) -> Vec<Topic> {
-        self.nodes.iter().flat_map(|node| node.kind.outputs(&node.input)).collect()
+        self.nodes.iter().flat_map(NodeConfig::outputs).collect()
     }
 
-    pub fn blueprints(&self, chosen: impl Fn(&NodeConfig) -> bool) -> Vec<Blueprint> {
-        let produced = self.topics();
-        self.nodes
-            .iter()
-            .filter(|node| chosen(node))
-            .map(|node| node.kind.blueprint(&node.name, &node.input, &produced))
-            .collect()
+    /// A node as it is built on one host, where it may be only the fallback.
+    pub fn blueprint(&self, node: &NodeConfig, host: &str) -> Blueprint {
+        let standing_in = node.kind.standing_in().filter(|_| node.host != host);
+        standing_in.as_ref().unwrap_or(&node.kind).blueprint(
+            &node.name,
+            &node.input,
+            &self.topics(),
+        )
     }
-}
 
-/// Leaves `input` empty when it is not given.
-fn read_node((name, table): (String, toml::Value)) -> Result<NodeConfig, Mistake> {
-    let at = ["nodes", &name];
-    if !topic::is_valid_name(&name) || name == HOST_NODE {
-        let rule =
-            format!("a name is up to 64 letters, digits, `_` and `-`, and not `{HOST_NODE}`");
-        return Err(Mistake::at(&at, rule));
-    }
-    let kind = kind_of(&name, &table).to_owned();
-    let CommonKeys { _kind, input, settings } = read(table, &at, &[])?;
-    let kind = read_variant(&kind, settings, &at, &COMMON_KEYS)?;
-    Ok(NodeConfig { input: input.unwrap_or_default(), name, kind })
-}
-
-/// Unless it is stated, a node is of the kind that it is named after, or a source if it has one.
-fn kind_of<'a>(name: &'a str, node: &'a toml::Value) -> &'a str {
-    let implied = if name == "camera" || node.get("source").is_some() { "source" } else { name };
-    node.get("kind").and_then(toml::Value::as_str).unwrap_or(implied)
-}
-
-fn choose_inputs(nodes: &mut [NodeConfig]) -> Result<(), Mistake> {
-    let is_source = |node: &NodeConfig| matches!(node.kind, Kind::Source(_));
-    let sources: Vec<_> =
-        nodes.iter().filter(|node| is_source(node)).map(|node| node.name.clone()).collect();
-    let sources: Vec<_> = sources.iter().map(String::as_str).collect();
-    for node in nodes {
-        let refuse = |problem| Err(Mistake::at(&["nodes", &node.name, "input"], problem));
-        node.input = match (node.input.as_str(), &sources[..]) {
-            ("", _) if is_source(node) => node.name.clone(),
-            _ if is_source(node) => {
-                return refuse(
-                    "a source takes no input; name its camera or file in `source`".into(),
+    /// The nodes of one host, with the codecs that its links need.
+    pub fn blueprints_on(&self, here: &HostConfig) -> Vec<Blueprint> {
+        let mut blueprints = Vec::new();
+        for node in &self.nodes {
+            let is_here = node.may_run_on(&here.name);
+            let is_elsewhere = node.host != here.name || node.fallback.is_some();
+            let encode = (is_here && here.address.is_some())
+                .then_some(Direction::Encode { quality: self.jpeg_quality });
+            for direction in encode.into_iter().chain(is_elsewhere.then_some(Direction::Decode)) {
+                blueprints.extend(
+                    node.outputs().iter().filter_map(|topic| codec::blueprint(topic, direction)),
                 );
             }
-            (_, []) => {
-                return refuse("nothing produces frames; add [nodes.camera] with a `source`".into());
-            }
-            ("", [only]) => (*only).into(),
-            ("", _) => {
-                return refuse(format!("say which source it is for: {}", sources.join(" or ")));
-            }
-            (input, _) if sources.contains(&input) => continue,
-            (input, _) => {
-                return refuse(format!("no source produces `{input}`{}", suggest(input, &sources)));
-            }
-        };
+            blueprints.extend(is_here.then(|| self.blueprint(node, &here.name)));
+        }
+        blueprints
     }
-    Ok(())
+}
+
+fn read_hosts(document: &Document, layers: &Layers) -> Result<Vec<HostConfig>, Mistake> {
+    let resolved = |engine: &EngineOptions, table: &[&str]| {
+        let key = [table, &["engine", "onnxruntime"]].concat();
+        let onnxruntime = engine.onnxruntime.as_ref().map(|path| layers.resolve(&key, path));
+        EngineOptions { onnxruntime, ..engine.clone() }
+    };
+    let (publish, engine) = (&document.publish, resolved(&document.engine, &[]));
+    if document.hosts.is_empty() {
+        return Ok(vec![HostConfig {
+            name: ONLY_HOST.into(),
+            address: None,
+            publish: publish.clone(),
+            engine,
+        }]);
+    }
+    let mut hosts: Vec<HostConfig> = Vec::new();
+    for (name, table) in &document.hosts {
+        let at = ["hosts", name];
+        nodes::check_name(at)?;
+        let table: HostTable = read(table.clone(), &at, &[])?;
+        let is_taken =
+            |other: &&HostConfig| other.address.iter().any(|taken| taken.overlaps(&table.address));
+        if let Some(other) = hosts.iter().find(is_taken) {
+            let problem =
+                format!("`{}` has that address; each host takes three ports in a row", other.name);
+            return Err(Mistake::at(&["hosts", name, "address"], problem));
+        }
+        hosts.push(HostConfig {
+            name: name.clone(),
+            address: Some(table.address),
+            publish: table
+                .publish
+                .filter(|_| !layers.is_overridden(&["publish"]))
+                .unwrap_or(publish.clone()),
+            engine: table.engine.map_or(engine.clone(), |own| resolved(&own, &at)),
+        });
+    }
+    Ok(hosts)
 }

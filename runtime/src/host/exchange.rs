@@ -5,13 +5,12 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result};
-use attune_protocol::{Command, Reply, wire};
+use anyhow::Result;
+use attune_protocol::{Command, Reply};
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::bus::{Packet, socket};
+use crate::bus::socket;
 use crate::node::Condition;
 
 const ENDPOINT: &str = "inproc://nodes";
@@ -54,15 +53,4 @@ pub fn connect(context: &zmq::Context, generation: Generation) -> Result<zmq::So
 
 pub fn routing_id(generation: Generation) -> Bytes {
     generation.to_string().into()
-}
-
-pub fn pack(header: &impl Serialize, packets: Vec<Packet>) -> Result<Vec<Bytes>> {
-    let header = Bytes::from(wire::encode_payload(header)?);
-    Ok([header].into_iter().chain(packets.into_iter().map(Packet::into_bytes)).collect())
-}
-
-pub fn unpack<T: DeserializeOwned>(parts: &[Bytes]) -> Result<(T, Vec<Packet>)> {
-    let (header, packets) = parts.split_first().context("a message without a header")?;
-    let packets = packets.iter().cloned().map(Packet::from_bytes).collect::<Result<_, _>>()?;
-    Ok((wire::decode(header)?, packets))
 }

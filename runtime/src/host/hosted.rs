@@ -8,7 +8,7 @@ use attune_protocol::wire::WireError;
 use attune_protocol::{Command, Reply, Value};
 use serde::Deserialize;
 
-use super::exchange::{self, Report, Work};
+use super::exchange::{Report, Work};
 use crate::bus::{Packet, socket};
 use crate::clock::Clock;
 use crate::config::Seconds;
@@ -33,7 +33,7 @@ impl Hosted {
     /// Takes a turn and a tick, if they are there, and says how soon to be called again.
     pub fn work(&mut self) -> Result<Option<Duration>> {
         let work =
-            socket::try_receive(&self.line)?.map(|parts| exchange::unpack(&parts)).transpose()?;
+            socket::try_receive(&self.line)?.map(|parts| socket::unpack(&parts)).transpose()?;
         let mut report = Report { ready: work.is_some(), ..Report::default() };
         let (mut command, mut packets) = (None, Vec::new());
         if let Some((Work { wanted, command: asked }, mail)) = work {
@@ -71,7 +71,7 @@ impl Hosted {
 
     fn report(&mut self, report: Report, packets: Vec<Packet>) -> Result<()> {
         let report = Report { condition: self.node.condition(), ..report };
-        Ok(socket::send(&mut self.line, exchange::pack(&report, packets)?, 0)?)
+        Ok(socket::send(&mut self.line, socket::pack(&report, packets)?, 0)?)
     }
 }
 

@@ -3,9 +3,12 @@
 
 mod commands;
 mod exchange;
+mod gate;
+mod health;
 mod hosted;
 mod meter;
 mod node_actor;
+mod peers;
 mod policy;
 mod start;
 mod supervision;
@@ -17,26 +20,29 @@ use std::time::{Duration, Instant};
 
 use actix::{Actor, ActorContext, AsyncContext, Context, Handler, Message, StreamHandler};
 use anyhow::Result;
-use attune_protocol::{Health, NodeHealth, Version, topic};
+use attune_protocol::NodeHealth;
 use tokio::sync::oneshot;
 
 pub use self::policy::Policy;
 pub use self::start::run;
-use self::{commands::Desk, ward::Ward};
+use self::{commands::Forwarded, gate::Gate, ward::Ward};
 use crate::bus::socket::Wake;
-use crate::bus::{Outlet, Packet, Router};
+use crate::bus::{Inlet, Outlet, Router};
 use crate::clock::Clock;
+use crate::link::Peer;
 use crate::node::Workshop;
 
-/// How often nodes are checked for hangs.
+/// How often nodes are checked for hangs, and other hosts for silence.
 const ROUND: Duration = Duration::from_millis(100);
 const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Host {
     name: String,
     run: String,
+    config_digest: u32,
     clock: Clock,
     started: Instant,
+    period_start: Instant,
     policy: Policy,
     workshop: Workshop,
     zmq: zmq::Context,
@@ -44,9 +50,15 @@ pub struct Host {
     /// Where the nodes connect.
     exchange: zmq::Socket,
     outlets: Vec<Outlet>,
-    desk: Desk,
+    inlets: Vec<Inlet>,
+    desks: Vec<zmq::Socket>,
+    gate: Option<Gate>,
+    rejected: u64,
     wards: BTreeMap<String, Ward>,
     supervision: supervision::Supervision,
+    peers: Vec<Peer>,
+    placed_elsewhere: Vec<NodeHealth>,
+    forwarded: Forwarded,
     outcome: Option<oneshot::Sender<Result<()>>>,
 }
 
@@ -101,23 +113,5 @@ impl Host {
             waiting.send(outcome).ok();
             context.stop();
         }
-    }
-
-    fn node_health(&self) -> Vec<NodeHealth> {
-        self.wards.values().map(|ward| ward.health(&self.name, &self.router)).collect()
-    }
-
-    fn publish_health(&mut self) -> Result<()> {
-        self.wards.values_mut().for_each(|ward| ward.meter.close_period(Instant::now()));
-        let health = Health {
-            v: Version,
-            host: self.name.clone(),
-            run: self.run.clone(),
-            published_ns: self.clock.now_ns(),
-            nodes: self.node_health(),
-        };
-        let packet = Packet::encode(&topic::health(&self.name).name, &health)?;
-        let published = self.router.publish(attune_protocol::HOST_NODE, packet)?;
-        self.send_out(published)
     }
 }

@@ -6,24 +6,33 @@ use std::time::{Duration, Instant};
 use actix::{Actor, AsyncContext, Context, System};
 use anyhow::{Context as _, Result};
 use attune_models::Cache;
-use attune_protocol::HOST_NODE;
+use attune_protocol::client::Address;
 use attune_protocol::topic::{self, Class};
+use attune_protocol::{HOST_NODE, NodeHealth, NodeState};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
-use super::commands::Desk;
+use super::gate::Gate;
 use super::ward::Ward;
-use super::{Host, Stop, exchange};
-use crate::bus::{Outlet, Ports, Router, socket};
+use super::{Host, Stop, commands, exchange, peers};
+use crate::bus::{Inlet, Outlet, Ports, Role, Router, socket};
 use crate::clock::Clock;
-use crate::config::Config;
+use crate::config::{Config, HostConfig, NodeConfig, Port};
+use crate::keys;
+use crate::link::Peer;
 use crate::node::{Live, Workshop, random_tag};
-use crate::nodes;
+use crate::nodes::{self, Kind};
 use crate::state::{CONTROL_SOCKET, RESULTS_SOCKET, SENSITIVE_SOCKET, StateFolder};
 use crate::store::Store;
 
 /// Time for the last `left` events to get out.
 const FLUSH: Duration = Duration::from_millis(100);
+
+struct Sockets {
+    outlets: Vec<Outlet>,
+    desks: Vec<zmq::Socket>,
+    gate: Option<Gate>,
+}
 
 /// Runs until a signal comes, every source has finished, or going on is hopeless.
 /// `once_bound` is called when the sockets are there and no node is yet.
@@ -33,49 +42,128 @@ pub fn run(
     cache: Cache,
     once_bound: impl FnOnce(&StateFolder),
 ) -> Result<()> {
-    config.check_files()?;
+    let here = config.here()?;
+    config.check_files(here)?;
     let zmq = zmq::Context::new();
-    let results = Outlet::new(&zmq, Class::Results)?;
-    socket::bind(&results.socket, &config.publish)?;
-    let published_at = results.socket.get_last_endpoint()?.unwrap_or_default();
-
-    let state = StateFolder::claim(state)?;
-    socket::bind(&results.socket, &state.endpoint(RESULTS_SOCKET))?;
-    let sensitive = Outlet::new(&zmq, Class::Sensitive)?;
-    socket::bind(&sensitive.socket, &state.endpoint(SENSITIVE_SOCKET))?;
-    let desk = Desk::new(&zmq, &state.endpoint(CONTROL_SOCKET))?;
+    let (state, Sockets { outlets, desks, gate }) = bind(&zmq, config, here, state)?;
+    let inlets = bind_inlets(&zmq, config, here, &state)?;
     once_bound(&state);
 
-    let blueprints = config.blueprints(|_| true);
-    let library = nodes::open_library(&blueprints, cache, &config.engine)?;
-    let clock = Clock::start();
-    let store = Store::open(state.path())?;
+    let blueprints = config.blueprints_on(here);
+    let library = nodes::open_library(&blueprints, cache, &here.engine)?;
+    let (clock, run) = (Clock::start(), random_tag());
+    let live = Live { clock, store: Store::open(state.path())? };
 
-    let run = random_tag();
     let mut router = Router::new(&run);
-    router.declare(HOST_NODE, Ports { inputs: vec![], outputs: vec![topic::health(&config.host)] });
+    let own_topics =
+        inlets.iter().map(|inlet| inlet.topic.clone()).chain([topic::health(&here.name)]);
+    router.declare(HOST_NODE, Ports { outputs: own_topics.collect(), ..Ports::default() });
+    let mut peers = Vec::new();
+    for other in config.hosts.iter().filter(|host| host.name != here.name) {
+        let (address, gate) =
+            other.address.as_ref().zip(gate.as_ref()).context("a host has no address")?;
+        let address = Address::within(&zmq, &address.endpoint(Port::Control));
+        let address = address.with_keys(gate.pair(), config.keys.host_key(&other.name)?);
+        peers.push(Peer::new(&other.name, address, clock, &run)?);
+        router.declare(&peers::member(&other.name), Ports { role: Role::Link, ..Ports::default() });
+    }
+
+    let home_of =
+        |name: &str| config.nodes.iter().find(|node| node.name == name && node.host != here.name);
+    let wards = blueprints.into_iter().map(|blueprint| {
+        let home = home_of(&blueprint.name).map(|node| node.host.clone());
+        (blueprint.name.clone(), Ward::new(blueprint, home))
+    });
     let (outcome, stopped) = oneshot::channel();
     let host = Host {
-        name: config.host.clone(),
+        name: here.name.clone(),
         run,
+        config_digest: config.digest,
         clock,
         started: Instant::now(),
+        period_start: Instant::now(),
         policy: config.supervision,
-        workshop: Workshop { library, live: Some(Live { clock, store }), is_first_start: true },
+        workshop: Workshop { library, live: Some(live), is_first_start: true },
         exchange: exchange::bind(&zmq)?,
         zmq,
         router,
-        outlets: vec![results, sensitive],
-        desk,
-        wards: blueprints.into_iter().map(|plan| (plan.name.clone(), Ward::new(plan))).collect(),
+        outlets,
+        inlets,
+        desks,
+        gate,
+        rejected: 0,
+        wards: wards.collect(),
         supervision: Default::default(),
+        peers,
+        placed_elsewhere: config
+            .nodes
+            .iter()
+            .filter(|node| node.host != here.name)
+            .map(unreachable)
+            .collect(),
+        forwarded: Default::default(),
         outcome: Some(outcome),
     };
-    tracing::info!("publishing at {published_at}");
     let outcome = System::new().block_on(serve(host, stopped));
     // A hung node may hold the ZeroMQ context open, so closing it cannot be what flushes.
     std::thread::sleep(FLUSH);
     outcome
+}
+
+fn bind(
+    zmq: &zmq::Context,
+    config: &Config,
+    here: &HostConfig,
+    state: &Path,
+) -> Result<(StateFolder, Sockets)> {
+    let results = Outlet::new(zmq, Class::Results)?;
+    socket::bind(&results.socket, &here.publish.0)?;
+    let published_at = results.socket.get_last_endpoint()?.unwrap_or_default();
+
+    let state = StateFolder::claim(state)?;
+    let (sensitive, desk) = (Outlet::new(zmq, Class::Sensitive)?, commands::desk(zmq)?);
+    socket::bind(&results.socket, &state.endpoint(RESULTS_SOCKET))?;
+    socket::bind(&sensitive.socket, &state.endpoint(SENSITIVE_SOCKET))?;
+    socket::bind(&desk, &state.endpoint(CONTROL_SOCKET))?;
+    let mut sockets = Sockets { outlets: vec![results, sensitive], desks: vec![desk], gate: None };
+
+    if let Some(address) = &here.address {
+        let gate = Gate::new(zmq, config.keys.clone(), &here.name)?;
+        let (results, sensitive) =
+            (Outlet::new(zmq, Class::Results)?, Outlet::new(zmq, Class::Sensitive)?);
+        let desk = commands::desk(zmq)?;
+        gate.guard(&desk, keys::Role::Operator, &address.listening(Port::Control))?;
+        gate.guard(&results.socket, keys::Role::Subscriber, &address.listening(Port::Results))?;
+        gate.guard(&sensitive.socket, keys::Role::Operator, &address.listening(Port::Sensitive))?;
+        sockets.outlets.extend([results, sensitive]);
+        sockets.desks.push(desk);
+        sockets.gate = Some(gate);
+    }
+    tracing::info!("publishing at {published_at}");
+    Ok((state, sockets))
+}
+
+fn bind_inlets(
+    zmq: &zmq::Context,
+    config: &Config,
+    here: &HostConfig,
+    state: &StateFolder,
+) -> Result<Vec<Inlet>> {
+    let mut inlets = Vec::new();
+    for node in config.nodes.iter().filter(|node| node.host == here.name) {
+        if let Kind::Push(settings) = &node.kind {
+            let in_state_folder = || state.endpoint(&format!("{}.push.sock", node.name));
+            let endpoint =
+                settings.listen.as_ref().map_or_else(in_state_folder, |local| local.0.clone());
+            inlets.push(Inlet::bind(zmq, &endpoint, &node.name)?);
+        }
+    }
+    Ok(inlets)
+}
+
+fn unreachable(node: &NodeConfig) -> NodeHealth {
+    let (name, host, kind) = (node.name.clone(), node.host.clone(), node.kind.name().into());
+    NodeHealth { name, host, kind, state: NodeState::Unreachable, ..NodeHealth::default() }
 }
 
 async fn serve(host: Host, mut stopped: oneshot::Receiver<Result<()>>) -> Result<()> {

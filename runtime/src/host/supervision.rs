@@ -51,7 +51,7 @@ impl Handler<Ended> for Host {
 impl Host {
     pub(super) fn start_all(&mut self, context: &mut Context<Self>) -> Result<()> {
         for name in self.wards.keys().cloned().collect::<Vec<_>>() {
-            self.router.declare(&name, self.wards[&name].blueprint.ports.clone());
+            self.router.declare(&name, self.wards[&name].ports());
             self.start(&name, context);
         }
         Ok(())
@@ -111,7 +111,7 @@ impl Host {
             self.begin_stopping(Err(anyhow!("more than {MAX_HUNG_THREADS} node threads are hung")));
         }
         self.stop_when_played_out();
-        Ok(())
+        self.tend_peers()
     }
 
     fn stop_when_played_out(&mut self) {
@@ -119,8 +119,9 @@ impl Host {
             true => ward.state() == NodeState::Finished,
             false => !ward.is_working(),
         };
-        let played_out =
-            self.wards.values().any(Ward::is_source) && self.wards.values().all(is_done);
+        let played_out = self.inlets.is_empty()
+            && self.wards.values().any(Ward::is_source)
+            && self.wards.values().all(is_done);
         self.supervision.quiet_rounds =
             if played_out { self.supervision.quiet_rounds + 1 } else { 0 };
         if self.supervision.quiet_rounds == QUIET_ROUNDS_AT_THE_END {
@@ -142,10 +143,19 @@ impl Host {
         }
         let unanswered =
             ward.commands.drain(..).map(|(caller, _)| caller).chain(ward.caller.take());
-        for caller in unanswered {
-            self.desk.answer(caller, &Reply::Error(format!("`{name}` {ending}")))?;
+        for caller in unanswered.collect::<Vec<_>>() {
+            self.answer(caller, Reply::Error(format!("`{name}` {ending}")))?;
         }
+        self.decide_after(name, ending, context)
+    }
 
+    fn decide_after(
+        &mut self,
+        name: &str,
+        ending: Ending,
+        context: &mut Context<Self>,
+    ) -> Result<()> {
+        let Some(ward) = self.wards.get_mut(name) else { return Ok(()) };
         let verdict = match ending {
             _ if self.supervision.stopping.is_some() => return Ok(()),
             Ending::Dismissed => Verdict::RestartAfter(Duration::ZERO),
@@ -185,8 +195,10 @@ impl Host {
         let all_down = self.wards.values().all(|ward| ward.generation().is_none());
         let is_over = |(since, _): &mut (Instant, _)| all_down || since.elapsed() > STOP_TIMEOUT;
         let (_, outcome) = self.supervision.stopping.take_if(is_over)?;
-        let names: Vec<_> = self.wards.keys().cloned().collect();
-        Some(outcome.and(names.iter().try_for_each(|name| self.close_visits(name))))
+        let links = self.peers.iter().map(|peer| super::peers::member(&peer.name));
+        let names: Vec<_> = self.wards.keys().cloned().chain(links).collect();
+        let farewells = names.iter().try_for_each(|name| self.close_visits(name));
+        Some(outcome.and(farewells).and(self.send_to_peers()))
     }
 
     pub(super) fn ward(&mut self, name: &str) -> Result<&mut Ward> {

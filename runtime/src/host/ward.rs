@@ -1,7 +1,7 @@
 //! What the host knows of one node, across all its restarts.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use attune_protocol::{Command, NodeHealth, NodeState};
 
@@ -10,11 +10,12 @@ use super::exchange::{Generation, Report};
 use super::meter::Meter;
 use super::node_actor::NodeThread;
 use super::policy::{Failures, Policy};
-use crate::bus::Router;
+use crate::bus::{Ports, Router};
 use crate::node::{Blueprint, Condition};
 
 pub struct Ward {
     pub blueprint: Blueprint,
+    pub fallback: Option<Fallback>,
     pub life: Life,
     /// Whether it has ever been built. Until then, an error is a mistake in the set-up.
     pub has_run: bool,
@@ -25,7 +26,16 @@ pub struct Ward {
     pub commands: VecDeque<(Caller, Command)>,
     /// Who waits for the command that the node is working on.
     pub caller: Option<Caller>,
-    unreadable_inputs: u64,
+    /// Beyond those of its mailbox.
+    pub drops: u64,
+}
+
+/// Of a node that is here only to stand in for the one on its home host.
+#[derive(Default)]
+pub struct Fallback {
+    pub home: String,
+    pub is_active: bool,
+    pub rounds_served_at_home: u32,
 }
 
 pub enum Life {
@@ -51,18 +61,19 @@ impl Incarnation {
 }
 
 impl Ward {
-    pub fn new(blueprint: Blueprint) -> Self {
+    pub fn new(blueprint: Blueprint, home: Option<String>) -> Self {
         Self {
             blueprint,
+            fallback: home.map(|home| Fallback { home, ..Fallback::default() }),
             life: Life::Down { state: NodeState::Starting, restart: None },
             has_run: false,
             failures: Failures::default(),
             restarts: 0,
             last_error: None,
-            meter: Meter::new(Instant::now()),
+            meter: Meter::default(),
             commands: VecDeque::new(),
             caller: None,
-            unreadable_inputs: 0,
+            drops: 0,
         }
     }
 
@@ -87,6 +98,15 @@ impl Ward {
         }
     }
 
+    pub fn is_standing_by(&self) -> bool {
+        self.fallback.as_ref().is_some_and(|fallback| !fallback.is_active)
+    }
+
+    pub fn ports(&self) -> Ports {
+        let ports = self.blueprint.ports.clone();
+        if self.is_standing_by() { Ports { inputs: Vec::new(), ..ports } } else { ports }
+    }
+
     pub fn is_source(&self) -> bool {
         self.blueprint.ports.inputs.is_empty()
     }
@@ -104,7 +124,7 @@ impl Ward {
 
     pub fn take_note(&mut self, report: Report) {
         self.has_run = true;
-        self.unreadable_inputs += report.unreadable_inputs;
+        self.drops += report.unreadable_inputs;
         if let Some(trouble) = &report.condition.trouble {
             self.last_error = Some(trouble.clone());
         }
@@ -130,11 +150,14 @@ impl Ward {
             name: name.clone(),
             host: host.into(),
             kind: self.blueprint.kind.into(),
-            state: self.state(),
-            idle: router.is_idle(name),
+            state: match self.state() {
+                NodeState::Running if self.is_standing_by() => NodeState::Standby,
+                state => state,
+            },
+            idle: router.is_idle(name) && !self.is_standing_by(),
             rate_hz: self.meter.rate_hz,
             latency_ms: self.meter.latency_ms,
-            drops: router.drops(name) + self.unreadable_inputs,
+            drops: router.drops(name) + self.drops,
             restarts: self.restarts,
             device: match &self.life {
                 Life::Alive(node) => node.condition.device.clone(),

@@ -136,7 +136,7 @@ impl Capture {
     pub fn picture(&mut self) -> Result<&Mat> {
         let is_read = self.video.retrieve(&mut self.picture, 0)? && !self.picture.empty();
         ensure!(is_read, "a frame cannot be decoded");
-        if let std::borrow::Cow::Owned(upright) = self.rotation.apply(&self.picture)? {
+        if let Some(upright) = self.rotation.apply(&self.picture)? {
             self.picture = upright;
         }
         Ok(&self.picture)

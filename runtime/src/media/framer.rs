@@ -1,12 +1,11 @@
 //! Turns pictures upright and wraps them as frames.
 
-use std::borrow::Cow;
 use std::num::NonZeroU16;
 
 use anyhow::Result;
-use attune_models::image_of;
-use attune_protocol::{Footage, FrameInfo, Lens, PerFrame, Version, topic};
-use opencv::core::{self, Mat, MatTraitConst, Size};
+use attune_models::{Picture, image_of};
+use attune_protocol::{Footage, FrameInfo, Image, Lens, PerFrame, Version, topic};
+use opencv::core::{self, Mat, MatTraitConst, Size, ToInputArray};
 use serde::Deserialize;
 
 use crate::bus::Packet;
@@ -39,16 +38,17 @@ impl TryFrom<i64> for Rotation {
 }
 
 impl Rotation {
-    pub fn apply(self, picture: &Mat) -> Result<Cow<'_, Mat>> {
+    /// `None` when it is upright as it is.
+    pub fn apply(self, picture: &impl ToInputArray) -> Result<Option<Mat>> {
         let code = match self.quarter_turns {
-            0 => return Ok(Cow::Borrowed(picture)),
+            0 => return Ok(None),
             1 => core::ROTATE_90_CLOCKWISE,
             2 => core::ROTATE_180,
             _ => core::ROTATE_90_COUNTERCLOCKWISE,
         };
         let mut turned = Mat::default();
         core::rotate(picture, &mut turned, code)?;
-        Ok(Cow::Owned(turned))
+        Ok(Some(turned))
     }
 }
 
@@ -127,20 +127,24 @@ impl Framer {
         Self { source: source.into(), view, next_index: 0 }
     }
 
-    pub fn frame(&self, picture: &Mat, footage: Footage, captured_ns: i64) -> Result<Packet> {
-        let mut upright = self.view.rotate.apply(picture)?;
+    pub fn frame(&self, image: &Image, footage: Footage, captured_ns: i64) -> Result<Packet> {
+        let picture = Picture::new(image)?;
+        let mut changed = self.view.rotate.apply(picture.mat())?;
         if self.view.mirror {
             let mut mirrored = Mat::default();
-            core::flip(&*upright, &mut mirrored, 1)?;
-            upright = Cow::Owned(mirrored);
+            let input =
+                changed.as_ref().map_or_else(|| picture.mat().input_array(), Mat::input_array)?;
+            core::flip(&input, &mut mirrored, 1)?;
+            drop(input);
+            changed = Some(mirrored);
         }
-        let image = image_of(&upright)?;
+        let image = changed.as_ref().map_or_else(|| picture.image(), image_of)?;
         let frame = PerFrame {
             v: Version,
             source: self.source.clone(),
             captured_ns,
             frame: FrameInfo { index: self.next_index, width: image.width, height: image.height },
-            footage: Footage { lens: self.view.lens(picture.size()?), ..footage },
+            footage: Footage { lens: self.view.lens(picture.mat().size()?), ..footage },
             value: image,
         };
         Ok(Packet::encode(&topic::frames(&self.source).name, &frame)?)
@@ -149,7 +153,6 @@ impl Framer {
 
 #[cfg(test)]
 mod tests {
-    use attune_protocol::Image;
     use opencv::core::{CV_8UC3, MatTrait, Scalar, Vec3b};
 
     use super::*;
@@ -164,7 +167,9 @@ mod tests {
             let calibration = Some(toml::from_str(camera).unwrap());
             let view =
                 View { rotate: Rotation { quarter_turns }, mirror, fov_deg: None, calibration };
-            let packet = Framer::new("c", view).frame(&picture, Footage::default(), 0).unwrap();
+            let packet = Framer::new("c", view)
+                .frame(&image_of(&picture).unwrap(), Footage::default(), 0)
+                .unwrap();
             let frame: PerFrame<Image> = packet.decode().unwrap();
             let (Lens { focal, centre }, image) = (frame.footage.lens.unwrap(), frame.value);
             let [x, y] = [centre[0] * image.width as f32, centre[1] * image.height as f32];

@@ -12,7 +12,7 @@ mod settings;
 
 pub use address::Address;
 pub use files::{MediaFile, list_files};
-pub use framer::{FieldOfView, Framer, Rotation, View};
+pub use framer::{Calibration, FieldOfView, Framer, Rotation, View};
 pub use player::Player;
 pub use settings::SourceSettings;
 

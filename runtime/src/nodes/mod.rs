@@ -1,10 +1,12 @@
 //! The kinds of node that attune comes with.
 
 mod bodies;
+pub mod codec;
 mod emotion;
 mod faces;
 mod join;
 mod people;
+mod push;
 mod source;
 
 use std::sync::Arc;
@@ -12,8 +14,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use attune_models::{
-    BodySettings, Cache, EmotionSettings, EngineOptions, Entry, FaceSettings, Library, Picture,
-    State,
+    BodySettings, Cache, Device, EmotionSettings, EngineOptions, Entry, FaceSettings, Library,
+    Picture, State,
 };
 use attune_protocol::topic::{self, ARRIVED, LEFT, Topic};
 use attune_protocol::{Image, PerFrame};
@@ -29,6 +31,7 @@ use crate::node::{BadInput, Blueprint, Node, Workshop};
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Source(SourceSettings),
+    Push(push::PushSettings),
     Faces(FaceSettings),
     /// In place of `faces`, when every picture is one face that is already cropped.
     CroppedFaces(FaceSettings),
@@ -45,6 +48,7 @@ impl Kind {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Source(_) => "source",
+            Self::Push(_) => "push",
             Self::Faces(_) => "faces",
             Self::CroppedFaces(_) => "cropped_faces",
             Self::Bodies(_) => "bodies",
@@ -53,9 +57,27 @@ impl Kind {
         }
     }
 
+    pub fn is_source(&self) -> bool {
+        matches!(self, Self::Source(_) | Self::Push(_))
+    }
+
+    /// The same node for a fallback host, which has other devices. `None` if it cannot move.
+    pub fn standing_in(&self) -> Option<Self> {
+        let mut kind = self.clone();
+        match &mut kind {
+            Self::Source(_) | Self::Push(_) => return None,
+            Self::Faces(FaceSettings { device, .. })
+            | Self::CroppedFaces(FaceSettings { device, .. })
+            | Self::Bodies(BodySettings { device, .. })
+            | Self::Emotion(EmotionSettings { device, .. }) => *device = Device::Auto,
+            Self::People(_) => {}
+        }
+        Some(kind)
+    }
+
     pub fn outputs(&self, source: &str) -> Vec<Topic> {
         match self {
-            Self::Source(_) => vec![topic::frames(source)],
+            Self::Source(_) | Self::Push(_) => vec![topic::frames(source)],
             Self::Faces(_) | Self::CroppedFaces(_) => {
                 vec![topic::faces(source), topic::crops(source), topic::landmarks(source)]
             }
@@ -70,7 +92,7 @@ impl Kind {
     /// It cannot work without one of these, the first of which comes from the kind that is named.
     pub fn needs(&self, source: &str) -> Option<(Vec<Topic>, &'static str)> {
         match self {
-            Self::Source(_) => None,
+            Self::Source(_) | Self::Push(_) => None,
             Self::Faces(_) | Self::CroppedFaces(_) | Self::Bodies(_) => {
                 Some((vec![topic::frames(source)], "source"))
             }
@@ -90,7 +112,7 @@ impl Kind {
 
     fn models(&self) -> Vec<String> {
         match self {
-            Self::Source(_) | Self::People(_) => Vec::new(),
+            Self::Source(_) | Self::Push(_) | Self::People(_) => Vec::new(),
             Self::Faces(_) | Self::CroppedFaces(_) => {
                 vec!["face-detector".into(), "face-mesh".into()]
             }
@@ -103,12 +125,17 @@ impl Kind {
     pub fn blueprint(&self, name: &str, source: &str, produced: &[Topic]) -> Blueprint {
         let needs = self.needs(source).into_iter().flat_map(|(topics, _)| topics);
         let inputs = needs.chain(self.welcomes(source)).filter(|topic| produced.contains(topic));
-        let inputs: Vec<_> = inputs.map(|topic| topic.name).collect();
+        let pushed = matches!(self, Self::Push(_)).then(|| topic::pushed(source));
+        let inputs: Vec<_> = inputs.chain(pushed).map(|topic| topic.name).collect();
         let (kind, source) = (self.clone(), source.to_owned());
         Blueprint {
             name: name.into(),
             kind: self.name(),
-            ports: Ports { inputs: inputs.clone(), outputs: self.outputs(&source) },
+            ports: Ports {
+                inputs: inputs.clone(),
+                outputs: self.outputs(&source),
+                ..Ports::default()
+            },
             models: self.models(),
             blocks_for: match self {
                 Self::Source(settings) => settings.blocks_for(),
@@ -123,6 +150,7 @@ impl Kind {
             |settings, framing| faces::Faces::new(source, workshop.library()?, settings, framing);
         Ok(match self.clone() {
             Self::Source(settings) => Box::new(source::Source::new(source, settings, workshop)?),
+            Self::Push(settings) => Box::new(push::Push::new(source, &settings, workshop)?),
             Self::Faces(settings) => Box::new(faces(settings, Framing::Scene)?),
             Self::CroppedFaces(settings) => Box::new(faces(settings, Framing::OneFace)?),
             Self::Bodies(settings) => {

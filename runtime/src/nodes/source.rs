@@ -1,6 +1,7 @@
 //! Publishes a camera, a stream or files as frames, in real time.
 
 use anyhow::{Context, Result, bail};
+use attune_models::image_of;
 use attune_protocol::topic::{self, Topic};
 use attune_protocol::{Command, NodeState, Value};
 use serde::{Deserialize, Serialize};
@@ -97,7 +98,11 @@ impl Source {
         if turn.wants(&self.output) {
             let captured_ns = self.live.clock.now_ns();
             let footage = player.footage(captured_ns);
-            turn.published.push(self.framer.frame(player.picture()?, footage, captured_ns)?);
+            turn.published.push(self.framer.frame(
+                &image_of(player.picture()?)?,
+                footage,
+                captured_ns,
+            )?);
         }
         self.framer.next_index += 1;
         Ok(())

@@ -10,13 +10,17 @@
 //! # Ok(()) }
 //! ```
 
+mod keys;
+
+use std::hash::BuildHasher;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+pub use self::keys::{Key, KeyPair};
 use crate::wire::{self, WireError};
-use crate::{Command, Reply};
+use crate::{Command, History, Reply, topic};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
@@ -39,16 +43,35 @@ type Result<T> = std::result::Result<T, ClientError>;
 pub struct Address {
     context: zmq::Context,
     endpoint: String,
+    keys: Option<(KeyPair, Key)>,
 }
 
 impl Address {
     pub fn new(endpoint: &str) -> Self {
-        Self { context: zmq::Context::new(), endpoint: endpoint.into() }
+        Self::within(&zmq::Context::new(), endpoint)
+    }
+
+    /// For a program that already has a ZeroMQ context.
+    pub fn within(context: &zmq::Context, endpoint: &str) -> Self {
+        Self { context: context.clone(), endpoint: endpoint.into(), keys: None }
+    }
+
+    /// For a host on another computer: our own pair, and that host's public key.
+    pub fn with_keys(self, own: KeyPair, host: Key) -> Self {
+        Self { keys: Some((own, host)), ..self }
+    }
+
+    /// Asks a results address for the recent events.
+    pub fn history(&self, patience: Duration) -> Result<History> {
+        let token = std::hash::RandomState::new().hash_one(());
+        let answer =
+            self.newest(&topic::history(&token.to_string()).name)?.receive_within(patience)?;
+        answer.ok_or(ClientError::Timeout(patience))?.decode()
     }
 
     /// Reads one state topic, always getting its newest message however slowly it is read.
     pub fn newest(&self, topic: &str) -> Result<Subscriber> {
-        let socket = self.context.socket(zmq::SUB)?;
+        let socket = self.socket(zmq::SUB)?;
         socket.set_conflate(true)?;
         socket.set_subscribe(&wire::subscription(topic))?;
         Ok(Subscriber(self.connect(socket)?))
@@ -56,14 +79,14 @@ impl Address {
 
     /// Reads, in order, every message of the topics that start with `prefix`.
     pub fn every(&self, prefix: &str) -> Result<Subscriber> {
-        let socket = self.context.socket(zmq::SUB)?;
+        let socket = self.socket(zmq::SUB)?;
         socket.set_subscribe(prefix.as_bytes())?;
         Ok(Subscriber(self.connect(socket)?))
     }
 
     /// Sends a command to a control socket and waits for its result.
     pub fn call<T: DeserializeOwned>(&self, command: &Command, patience: Duration) -> Result<T> {
-        let socket = self.connect(self.context.socket(zmq::REQ)?)?;
+        let socket = self.connect(self.socket(zmq::REQ)?)?;
         socket.send(wire::encode_payload(command)?, 0)?;
         if !readable(&socket, patience)? {
             return Err(ClientError::Timeout(patience));
@@ -76,9 +99,20 @@ impl Address {
         }
     }
 
-    fn connect(&self, socket: zmq::Socket) -> Result<zmq::Socket> {
+    /// A socket of any kind, with the keys. Set its own options, then [`Address::connect`] it.
+    pub fn socket(&self, kind: zmq::SocketType) -> Result<zmq::Socket> {
+        let socket = self.context.socket(kind)?;
         socket.set_linger(0)?;
         keep_alive(&socket)?;
+        if let Some((own, host)) = &self.keys {
+            socket.set_curve_serverkey(&host.0)?;
+            socket.set_curve_publickey(&own.public.0)?;
+            socket.set_curve_secretkey(&own.secret.0)?;
+        }
+        Ok(socket)
+    }
+
+    pub fn connect(&self, socket: zmq::Socket) -> Result<zmq::Socket> {
         let endpoint = self.endpoint.clone();
         socket.connect(&endpoint).map_err(|cause| ClientError::Connect { endpoint, cause })?;
         Ok(socket)

@@ -1,0 +1,168 @@
+//! The `[nodes.NAME]` tables, and whether they add up to a pipeline.
+
+use attune_protocol::HOST_NODE;
+use attune_protocol::topic::{self, Topic};
+use serde::Deserialize;
+
+use super::layers::Layers;
+use super::mistake::{Mistake, read, read_variant, suggest};
+use crate::media::{Address, SourceSettings};
+use crate::nodes::Kind;
+
+pub struct NodeConfig {
+    pub name: String,
+    /// The source node whose frames it is about. For a source, itself.
+    pub input: String,
+    pub host: String,
+    pub fallback: Option<String>,
+    pub kind: Kind,
+}
+
+impl NodeConfig {
+    pub fn outputs(&self) -> Vec<Topic> {
+        self.kind.outputs(&self.input)
+    }
+
+    pub fn may_run_on(&self, host: &str) -> bool {
+        self.host == host || self.fallback.as_deref() == Some(host)
+    }
+}
+
+/// The keys that any node may have. The others belong to its kind.
+#[derive(Deserialize)]
+struct CommonKeys {
+    #[serde(rename = "kind")]
+    _kind: Option<String>,
+    input: Option<String>,
+    host: Option<String>,
+    fallback: Option<String>,
+    #[serde(flatten)]
+    settings: toml::Table,
+}
+
+const COMMON_KEYS: [&str; 4] = ["kind", "input", "host", "fallback"];
+
+pub fn read_nodes(
+    tables: toml::Table,
+    hosts: &[&str],
+    layers: &Layers,
+) -> Result<Vec<NodeConfig>, Mistake> {
+    let read_one = |(name, table)| read_node(name, table, hosts, layers);
+    let mut nodes: Vec<_> = tables.into_iter().map(read_one).collect::<Result<_, _>>()?;
+    choose_inputs(&mut nodes)?;
+    check_wiring(&nodes)?;
+    Ok(nodes)
+}
+
+/// Unless it is stated, a node is of the kind that it is named after, or a source if it has one.
+pub fn kind_of<'a>(name: &'a str, node: &'a toml::Value) -> &'a str {
+    let implied = if name == "camera" || node.get("source").is_some() { "source" } else { name };
+    node.get("kind").and_then(toml::Value::as_str).unwrap_or(implied)
+}
+
+pub fn check_name(at: [&str; 2]) -> Result<(), Mistake> {
+    if topic::is_valid_name(at[1]) && at[1] != HOST_NODE {
+        return Ok(());
+    }
+    Err(Mistake::at(
+        &at,
+        format!("a name is up to 64 letters, digits, `_` and `-`, and not `{HOST_NODE}`"),
+    ))
+}
+
+/// Leaves `input` empty when it is not given.
+fn read_node(
+    name: String,
+    table: toml::Value,
+    hosts: &[&str],
+    layers: &Layers,
+) -> Result<NodeConfig, Mistake> {
+    let at = ["nodes", &name];
+    check_name(at)?;
+    let kind = kind_of(&name, &table).to_owned();
+    let CommonKeys { input, host, fallback, settings, .. } = read(table, &at, &[])?;
+    let mut kind: Kind = read_variant(&kind, settings, &at, &COMMON_KEYS)?;
+    match &mut kind {
+        Kind::Source(SourceSettings { source: Address::Files(path), .. }) => {
+            *path = layers.resolve(&["nodes", &name, "source"], path);
+        }
+        Kind::Emotion(settings) if settings.model.ends_with(".toml") => {
+            let path = layers.resolve(&["nodes", &name, "model"], settings.model.as_ref());
+            settings.model = path.to_string_lossy().into();
+        }
+        _ => {}
+    }
+
+    let refuse = |key, problem| Err(Mistake::at(&["nodes", &name, key], problem));
+    for (key, named) in [("host", &host), ("fallback", &fallback)] {
+        if let Some(named) = named.as_deref().filter(|named| !hosts.contains(named)) {
+            return refuse(key, format!("there is no [hosts.{named}]{}", suggest(named, hosts)));
+        }
+    }
+    let host = host.unwrap_or_else(|| hosts[0].into());
+    if fallback.as_ref() == Some(&host) {
+        return refuse("fallback", format!("it already runs on `{host}`; name another host"));
+    }
+    if fallback.is_some() && kind.standing_in().is_none() {
+        return refuse(
+            "fallback",
+            "this kind of node stays with its device or its stored state".into(),
+        );
+    }
+    Ok(NodeConfig { input: input.unwrap_or_default(), name, host, fallback, kind })
+}
+
+fn choose_inputs(nodes: &mut [NodeConfig]) -> Result<(), Mistake> {
+    let sources = nodes.iter().filter(|node| node.kind.is_source()).map(|node| node.name.clone());
+    let sources: Vec<_> = sources.collect();
+    let sources: Vec<_> = sources.iter().map(String::as_str).collect();
+    for node in nodes {
+        let refuse = |problem| Err(Mistake::at(&["nodes", &node.name, "input"], problem));
+        node.input = match (node.input.as_str(), &sources[..]) {
+            ("", _) if node.kind.is_source() => node.name.clone(),
+            _ if node.kind.is_source() => {
+                return refuse(
+                    "a source takes no input; name its camera or file in `source`".into(),
+                );
+            }
+            (_, []) => {
+                return refuse(
+                    "nothing produces frames; add [nodes.camera] with a `source`".into(),
+                );
+            }
+            ("", [only]) => (*only).into(),
+            ("", _) => {
+                return refuse(format!("say which source it is for: {}", sources.join(" or ")));
+            }
+            (input, _) if sources.contains(&input) => continue,
+            (input, _) => {
+                return refuse(format!("no source produces `{input}`{}", suggest(input, &sources)));
+            }
+        };
+    }
+    Ok(())
+}
+
+fn check_wiring(nodes: &[NodeConfig]) -> Result<(), Mistake> {
+    let produced: Vec<_> = nodes.iter().flat_map(NodeConfig::outputs).collect();
+    for (index, node) in nodes.iter().enumerate() {
+        let refuse = |problem| Err(Mistake::at(&["nodes", &node.name], problem));
+        if let Some((any_of, maker)) = node.kind.needs(&node.input)
+            && !any_of.iter().any(|topic| produced.contains(topic))
+        {
+            let (topic, input) = (&any_of[0].name, &node.input);
+            return refuse(format!(
+                "it needs `{topic}`, which nothing produces; add a node with kind = \"{maker}\" and input = \"{input}\""
+            ));
+        }
+        if let Some(topic) = node.outputs().first()
+            && let Some(rival) = nodes[..index].iter().find(|other| other.outputs().contains(topic))
+        {
+            let (rival, topic) = (&rival.name, &topic.name);
+            return refuse(format!(
+                "`{rival}` already produces `{topic}`; remove one, or change its `input`"
+            ));
+        }
+    }
+    Ok(())
+}
