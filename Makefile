@@ -19,7 +19,7 @@ release:
 test: lint
 	cargo build --locked --workspace --all-targets
 	target/debug/attune models fetch
-	cargo test --locked --workspace
+	cargo test --locked --workspace -- $(if $(wildcard ../shared/data),--include-ignored)
 	$(BIN)/pytest
 
 lint: test-setup
@@ -30,7 +30,7 @@ lint: test-setup
 	$(BIN)/mypy
 
 bench: release test-setup
-	$(BIN)/python -m tests.bench
+	ATTUNE_PROGRAM=$(CURDIR)/target/release/attune $(BIN)/python -m tests.bench
 
 test-setup:
 	deploy/setup.sh test

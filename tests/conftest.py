@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from .harness import Host, ffmpeg, sample
+from .robot import Robot, best_network
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -40,3 +41,37 @@ def man(tmp_path_factory):
 def portrait(tmp_path_factory):
     path = tmp_path_factory.mktemp("pictures") / "man.png"
     return ffmpeg("-sseof", -0.2, "-i", sample("single-face"), "-frames:v", 1, path)
+
+
+@pytest.fixture
+def robot(tmp_path, steady):
+    robots = []
+
+    def make(source=steady, network=None, **options):
+        robots.append(Robot(tmp_path, network or best_network(), source, **options))
+        return robots[-1]
+
+    yield make
+    for made in robots:
+        made.close()
+        print(*(host.log for host in made.hosts.values()), sep="---\n")
+
+
+@pytest.fixture(scope="session")
+def steady(portrait):
+    """A small clip in which one man sits still."""
+    options = (
+        "-loop",
+        1,
+        "-i",
+        portrait,
+        "-t",
+        4,
+        "-r",
+        10,
+        "-s",
+        "480x270",
+        "-pix_fmt",
+        "yuv420p",
+    )
+    return ffmpeg(*options, portrait.with_name("steady.mp4"))

@@ -2,9 +2,9 @@
 
 import sys
 
-from . import efficiency
+from . import efficiency, split
 
-BENCHMARKS = {"efficiency": efficiency.main}
+BENCHMARKS = {"efficiency": efficiency.main, "split": split.main}
 
 for name in sys.argv[1:] or BENCHMARKS:
     BENCHMARKS[name]()

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import cv2
 
+from ..harness import DATA, PROGRAM, sample
 from . import peer
-from .program import DATA, PROGRAM, attune, cpu_seconds
+from .program import cpu_seconds
 
 ROUNDS = 3
 
@@ -46,7 +47,7 @@ def compare(name: str, clips: list[Path]) -> None:
 
 
 def main() -> None:
-    compare("crying then laughing", [Path(attune("models", "path", "sample-clip").strip())])
+    compare("crying then laughing", [sample("clip")])
     if clips := sorted(DATA.glob("actions/utd_mhad/a?_s[24]_t1_*")):
         compare("UTD-MHAD", clips)
     else:

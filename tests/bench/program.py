@@ -1,19 +1,8 @@
-"""The release build, and the media to time it on."""
+"""Times a command."""
 
-import os
 import resource
 import subprocess
 from pathlib import Path
-
-ROOT = Path(__file__).parents[2]
-PROGRAM = os.environ.get("ATTUNE_PROGRAM", str(ROOT / "target/release/attune"))
-DATA = ROOT.parent / "shared/data"
-
-
-def attune(*arguments: str | Path) -> str:
-    return subprocess.run(
-        [PROGRAM, *arguments], check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
 
 
 def cpu_seconds(*command: str | Path) -> float:
