@@ -3,6 +3,7 @@
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from .. import harness, test_outages
@@ -55,7 +56,8 @@ def measure_link(pair: Robot) -> None:
         link = pair.link()
         rates.append(link["sent_mbit_s"] + link["received_mbit_s"])
     print(f"two hosts: {summary(latencies)}, at most {max(rates):.1f} Mbit/s")
-    for name, outage in test_outages.OUTAGES.items():
+    outages: dict[str, Callable[[Robot], None]] = test_outages.OUTAGES
+    for name, outage in outages.items():
         outage(pair)
         print(f"{name}: results resume after {pair.wait_for_people():.2f} s")
 
