@@ -63,7 +63,8 @@ def test_three_people_keep_their_ids(widths_a_second, tmp_path):
 def test_six_visitors_come_and_go(tmp_path):
     analyze(DATA / "clips/one_by_one.mp4", "--events", tmp_path / "events")
     events = json_lines((tmp_path / "events").read_text())
-    assert [event["kind"] for event in events] == ["arrived", "left"] * 6
+    visits = [event["kind"] for event in events if event["kind"] in ("arrived", "left")]
+    assert visits == ["arrived", "left"] * 6
     assert len({event["person"] for event in events}) == 6
 
 

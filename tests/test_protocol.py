@@ -31,6 +31,8 @@ def test_people():
         "id": "p3-k7f2",
         "name": "Zoë",
         "engagement": "engaged",
+        "looking_at_robot": True,
+        "speaking": False,
         "position_m": [1.5, -0.25, 0.125],
         "face": {
             "box": [0.375, 0.125, 0.625, 0.5],

@@ -17,6 +17,8 @@ use crate::geometry::Rect;
 use crate::smoothing::{follow_share, seconds_between};
 use crate::{Colour, Device, Error, Library, Network, Picture, Result};
 
+/// The length of each of the three segments of a face's recent past.
+pub const SEGMENT_S: f32 = 0.25;
 /// Hides a blink or a syllable, and follows a smile within about a tenth of a second.
 const SMOOTHING_HZ: f32 = 1.5;
 /// Past these limits the network would be guessing.

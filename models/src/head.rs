@@ -12,6 +12,8 @@ const EAR_TO_EAR_M: f32 = 0.13;
 const NOSE_TO_EARS_M: f32 = 0.12;
 const SHOULDERS_M: f32 = 0.33;
 const TORSO_M: f32 = 0.5;
+/// A webcam's, which sees 70° along the picture's long side. In lengths of that side.
+const TYPICAL_FOCAL: f32 = 0.714;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Head {
@@ -58,10 +60,16 @@ impl Head {
         gap.hypot((self.size / other.size).ln())
     }
 
+    /// Along the camera's axis. With no `lens` it is rough, and fit only to tell near from far.
+    pub fn distance_m(self, picture: Vec2, lens: Option<Lens>) -> f32 {
+        let typical = TYPICAL_FOCAL * picture.max_element();
+        FACE_M * lens.map_or(typical, |lens| lens.focal[1] * picture.y) / self.size
+    }
+
     /// Forward, left and up from the camera.
     pub fn position_m(self, picture: Vec2, lens: Lens) -> Option<[f32; 3]> {
         let focal = Vec2::from(lens.focal) * picture;
-        let forward_m = FACE_M * focal.y / self.size;
+        let forward_m = self.distance_m(picture, Some(lens));
         let aside_m = (Vec2::from(lens.centre) * picture - self.centre) / focal * forward_m;
         (forward_m > 0.0 && aside_m.is_finite()).then_some([forward_m, aside_m.x, aside_m.y])
     }

@@ -22,7 +22,7 @@ mod warp;
 
 pub use body::{BodySettings, BodyTracker};
 pub use cache::{Cache, Entry, State};
-pub use crowd::{Crowd, CrowdUpdate};
+pub use crowd::{Change, Crowd, CrowdUpdate, TrackKey};
 pub use emotion::{EmotionReader, EmotionSettings};
 pub use engine::{Device, EngineOptions, Library, Network, Outputs};
 pub use error::{Error, Result};

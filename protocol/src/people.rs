@@ -25,6 +25,10 @@ pub struct Person {
     pub id: String,
     pub name: Option<String>,
     pub engagement: Engagement,
+    /// Whether their head points at the camera.
+    pub looking_at_robot: Option<bool>,
+    /// Whether their lips move as in speech.
+    pub speaking: Option<bool>,
     /// The head as seen from the camera: x forward, y left, z up.
     pub position_m: Option<[f32; 3]>,
     pub face: Option<Face>,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Body, BoundingBox, Emotion, Face, HeadPose, Image};
+use crate::{Action, Body, BoundingBox, Emotion, Face, HeadPose, Image};
 
 /// Links one perceiver's results from frame to frame. It is not a person's id.
 pub type TrackId = u64;
@@ -36,6 +36,9 @@ pub struct SeenFace {
     /// The side of the square from forehead to chin, in picture widths. Unlike the box, it stays
     /// the same when the head turns.
     pub size: f32,
+    pub speaking: Option<bool>,
+    /// A nod or a head shake, from when it is recognised until shortly after it ends.
+    pub gesture: Option<Action>,
 }
 
 /// `bodies/<source>`.

@@ -41,6 +41,9 @@ impl Class {
 
 pub const ARRIVED: &str = "arrived";
 pub const LEFT: &str = "left";
+pub const EMOTION: &str = "emotion";
+pub const ENGAGEMENT: &str = "engagement";
+pub const ACTION: &str = "action";
 
 macro_rules! families {
     ($($family:ident($member:ident): $delivery:ident, $class:ident;)*) => {

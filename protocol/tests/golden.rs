@@ -44,6 +44,8 @@ fn people() {
         id: "p3-k7f2".into(),
         name: Some("Zoë".into()),
         engagement: Engagement::Engaged,
+        looking_at_robot: Some(true),
+        speaking: Some(false),
         position_m: Some([1.5, -0.25, 0.125]),
         face: Some(Face {
             bounds: [0.375, 0.125, 0.625, 0.5],

@@ -2,6 +2,7 @@
 
 use glam::Vec2;
 
+use super::demeanour::Demeanour;
 use super::sighting::{Sighting, TrackKey};
 use crate::geometry::Rect;
 use crate::head::Head;
@@ -23,6 +24,7 @@ pub struct Member {
     pub id: Option<String>,
     pub face: Option<TrackKey>,
     pub body: Option<TrackKey>,
+    pub demeanour: Demeanour,
     /// At the last sighting, in picture widths.
     head: Head,
     /// How far the background has slid since then.
@@ -47,6 +49,7 @@ impl Member {
             id: None,
             face: None,
             body: None,
+            demeanour: Demeanour::default(),
             head,
             camera_shift: Vec2::ZERO,
             velocity: Vec2::ZERO,

@@ -1,14 +1,22 @@
 //! Joins faces, bodies and emotions into people, and alone gives out their ids.
 
+mod demeanour;
+mod engagement;
 mod member;
+mod mood;
 mod sighting;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 use attune_protocol::{Bodies, Emotions, Face, Faces, PerFrame, Person};
 use glam::Vec2;
 
+pub use self::demeanour::Change;
+use self::demeanour::Moment;
 use self::member::{Member, Watching};
+pub use self::sighting::TrackKey;
 use self::sighting::{Bearing, Sighting, sightings};
 use crate::geometry::{cheapest_pairs, size_px};
 use crate::smoothing::seconds_between;
@@ -21,8 +29,11 @@ const FACELESS_PROBATION_S: f32 = 0.06;
 pub struct CrowdUpdate {
     /// Everyone in view, in their order of arrival.
     pub people: Vec<Person>,
+    /// By id, for each of `people` who shows a face.
+    pub face_tracks: BTreeMap<String, TrackKey>,
     pub arrived: Vec<String>,
     pub left: Vec<String>,
+    pub changes: Vec<Change>,
 }
 
 pub struct Crowd {
@@ -106,11 +117,19 @@ impl Crowd {
                 member.id = Some(format!("p{}-{}", self.arrivals, self.id_tag));
                 update.arrived.extend(member.id.clone());
             }
-            if let Some(id) = member.id.clone() {
-                let position_m =
-                    frame.footage.lens.and_then(|lens| sighting.head.position_m(picture, lens));
-                update.people.push(Person { id, position_m, ..describe(sighting, emotions) });
-            }
+            let Some(id) = member.id.clone() else { continue };
+            let lens = frame.footage.lens;
+            let position_m = lens.and_then(|lens| sighting.head.position_m(picture, lens));
+            let mut person = Person { id, position_m, ..describe(sighting, emotions) };
+            let moment = Moment {
+                elapsed_s,
+                distance_m: sighting.head.distance_m(picture, lens),
+                faces_are_watched: watching.faces,
+                emotions_ns: emotions.map(|emotions| emotions.captured_ns),
+            };
+            update.changes.extend(member.demeanour.follow(&mut person, moment));
+            update.face_tracks.extend(member.face.map(|track| (person.id.clone(), track)));
+            update.people.push(person);
         }
         update
     }
@@ -137,8 +156,11 @@ fn describe(sighting: &Sighting, emotions: Option<&PerFrame<Emotions>>) -> Perso
             emotions.and_then(|all| all.value.iter().find(|one| one.track == face.key.track));
         Face { emotion: emotion.map(|emotion| emotion.value.clone()), ..face.value.face.clone() }
     });
+    let seen = sighting.face.as_ref().map(|face| face.value);
     Person {
         face,
+        speaking: seen.and_then(|seen| seen.speaking),
+        action: seen.and_then(|seen| seen.gesture.clone()),
         body: sighting.body.as_ref().map(|body| body.value.clone()),
         ..Person::default()
     }

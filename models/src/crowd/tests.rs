@@ -27,7 +27,7 @@ fn faces(tracking: Tracking, people: &[(TrackId, f32)]) -> Faces {
     let face = |&(track, x): &(TrackId, f32)| {
         let bounds = [x - 0.02, 0.275, x + 0.02, 0.325];
         let face = Face { bounds, score: 1.0, head: None, emotion: None };
-        Tracked { track, value: SeenFace { face, size: FACE_SIZE } }
+        Tracked { track, value: SeenFace { face, size: FACE_SIZE, speaking: None, gesture: None } }
     };
     Faces { tracking, faces: people.iter().map(face).collect() }
 }

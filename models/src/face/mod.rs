@@ -118,6 +118,8 @@ impl FaceTracker {
                 emotion: None,
             },
             size: track.mesh().fer_square().side / picture.size().x,
+            speaking: None,
+            gesture: None,
         };
         let faces = self.tracks.iter().map(|track| Tracked { track: track.id, value: seen(track) });
         Ok(Faces { tracking: self.camera.tracking(), faces: faces.collect() })
@@ -158,7 +160,10 @@ impl FaceTracker {
         let face = Face { bounds: [0.0, 0.0, 1.0, 1.0], score, head, emotion: None };
         let faces = Faces {
             tracking: Tracking::default(),
-            faces: vec![Tracked { track: 0, value: SeenFace { face, size: 1.0 } }],
+            faces: vec![Tracked {
+                track: 0,
+                value: SeenFace { face, size: 1.0, speaking: None, gesture: None },
+            }],
         };
         Ok((faces, vec![Tracked { track: 0, value: crop::whole(picture, mesh)? }]))
     }

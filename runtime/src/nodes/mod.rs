@@ -17,7 +17,7 @@ use attune_models::{
     BodySettings, Cache, Device, EmotionSettings, EngineOptions, Entry, FaceSettings, Library,
     Picture, State,
 };
-use attune_protocol::topic::{self, ARRIVED, LEFT, Topic};
+use attune_protocol::topic::{self, ACTION, ARRIVED, EMOTION, ENGAGEMENT, LEFT, Topic};
 use attune_protocol::{Image, PerFrame};
 use serde::Deserialize;
 
@@ -84,7 +84,8 @@ impl Kind {
             Self::Bodies(_) => vec![topic::bodies(source)],
             Self::Emotion(_) => vec![topic::emotions(source)],
             Self::People(_) => {
-                vec![topic::people(source), topic::events(ARRIVED), topic::events(LEFT)]
+                let events = [ARRIVED, LEFT, EMOTION, ENGAGEMENT, ACTION].map(topic::events);
+                [topic::people(source)].into_iter().chain(events).collect()
             }
         }
     }

@@ -1,7 +1,7 @@
-//! Joins what the perceivers saw into people, and announces who comes and goes.
+//! Joins what the perceivers saw into people, and announces who comes, goes and changes.
 
 use anyhow::Result;
-use attune_models::Crowd;
+use attune_models::{Change, Crowd};
 use attune_protocol::topic::{self, ARRIVED, LEFT, Topic};
 use attune_protocol::{Event, Version};
 
@@ -47,6 +47,9 @@ impl People {
         let update = self.crowd.update(frame, faces.as_ref(), bodies.as_ref(), emotions.as_ref());
         self.announce(LEFT, update.left, frame.captured_ns, turn)?;
         self.announce(ARRIVED, update.arrived, frame.captured_ns, turn)?;
+        for Change { kind, person, label } in update.changes {
+            self.tell(kind, person, Some(label), frame.captured_ns, turn)?;
+        }
 
         // An empty list says that nobody is there, which a silent perceiver cannot vouch for.
         if update.people.is_empty() && (joined.lacks(&self.faces) || joined.lacks(&self.bodies)) {
@@ -71,12 +74,21 @@ impl People {
         captured_ns: i64,
         turn: &mut Turn,
     ) -> Result<()> {
-        ids.into_iter().try_for_each(|id| {
-            let (source, person) = (self.source.clone(), Some(id));
-            let event =
-                Event { source, captured_ns, kind: kind.into(), person, ..Event::default() };
-            turn.publish(&topic::events(kind), &event)
-        })
+        ids.into_iter().try_for_each(|id| self.tell(kind, id, None, captured_ns, turn))
+    }
+
+    fn tell(
+        &self,
+        kind: &str,
+        id: String,
+        label: Option<String>,
+        captured_ns: i64,
+        turn: &mut Turn,
+    ) -> Result<()> {
+        let (source, person) = (self.source.clone(), Some(id));
+        let event =
+            Event { source, captured_ns, kind: kind.into(), person, label, ..Event::default() };
+        turn.publish(&topic::events(kind), &event)
     }
 }
 
