@@ -1,0 +1,5 @@
+//! Recognises what people do from their skeletons, and learns a new action from a few
+//! demonstrations.
+
+pub mod learner;
+pub mod skeleton;
