@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 import time
 
 import pytest
@@ -13,6 +14,7 @@ OUTPUT = {
     "camera": "faces/",
     "faces": "faces/",
     "emotion": "emotions/",
+    "identity": "identities/",
     "bodies": "bodies/",
     "people": "people/",
 }
@@ -20,6 +22,7 @@ UNAFFECTED = {
     "camera": [],
     "faces": ["bodies/", "people/"],
     "emotion": ["faces/", "bodies/", "people/"],
+    "identity": ["faces/", "emotions/", "bodies/", "people/"],
     "bodies": ["faces/", "emotions/", "people/"],
     "people": ["faces/", "emotions/", "bodies/"],
 }
@@ -85,6 +88,19 @@ def test_hangs_at_start_up_count_and_too_many_end_the_process(run, tmp_path):
     assert "hung" in eventually(lambda: host.nodes()["camera"]["last_error"])
     assert host.wait() == 1
     assert "threads are hung" in host.log
+
+
+def test_a_frozen_host_does_not_make_up_for_lost_time(run, man):
+    host = run("--source", man, "--loop", *DRILLS)
+    heard = host.listen("people/", "health/")
+    heard.next("people/")
+    host.process.send_signal(signal.SIGSTOP)
+    time.sleep(3.5)
+    host.process.send_signal(signal.SIGCONT)
+    heard.next("health/", 2)
+    times_ns = [health["published_ns"] for health in heard.on("health/")]
+    assert min(b - a for a, b in itertools.pairwise(times_ns)) > 0.9e9
+    assert all(node["restarts"] == 0 for node in host.nodes().values())
 
 
 def test_a_hung_node_does_not_keep_the_host_from_stopping(run, man):

@@ -67,10 +67,8 @@ impl Actor for Host {
 
     fn started(&mut self, context: &mut Context<Self>) {
         self.step(context, Self::start_all);
-        context.run_interval(ROUND, |host, context| host.step(context, Self::make_round));
-        context.run_interval(HEALTH_INTERVAL, |host, context| {
-            host.step(context, |host, _| host.publish_health());
-        });
+        Self::repeat(context, ROUND, Self::make_round);
+        Self::repeat(context, HEALTH_INTERVAL, |host, _| host.publish_health());
     }
 }
 
@@ -97,6 +95,18 @@ impl Handler<Stop> for Host {
 }
 
 impl Host {
+    /// Not `run_interval`, which after a freeze makes up for every missed call at once.
+    fn repeat(
+        context: &mut Context<Self>,
+        interval: Duration,
+        act: fn(&mut Self, &mut Context<Self>) -> Result<()>,
+    ) {
+        context.run_later(interval, move |host, context| {
+            Self::repeat(context, interval, act);
+            host.step(context, act);
+        });
+    }
+
     /// Does one thing, then all that it set in motion. Every way into the actor comes through here.
     fn step(
         &mut self,
