@@ -86,7 +86,7 @@ def test_pixels_go_only_to_the_owner(run, man):
         assert message["topic"] == topic
     public.next("health/")
     families = {topic.split("/")[0] for topic, *_ in public.heard}
-    assert families == {"people", "faces", "bodies", "emotions", "events", "health"}
+    assert families == {"people", "faces", "bodies", "emotions", "identities", "events", "health"}
     assert stat.S_IMODE(host.state.stat().st_mode) == 0o700
     limits = Path(f"/proc/{host.process.pid}/limits").read_text().splitlines()
     assert next(line for line in limits if "core" in line).split()[4:6] == ["0", "0"]
@@ -150,7 +150,14 @@ def test_status_echo_and_doctor_see_a_running_host(run, man):
     state = ("--state", host.state)
 
     nodes = json.loads(attune("status", "--json", *state).stdout)["nodes"]
-    assert {node["name"] for node in nodes} == {"camera", "faces", "emotion", "bodies", "people"}
+    assert {node["name"] for node in nodes} == {
+        "camera",
+        "faces",
+        "emotion",
+        "identity",
+        "bodies",
+        "people",
+    }
     assert all(node["state"] == "running" and node["rate_hz"] > 0 for node in nodes)
     assert {node["device"] for node in nodes} >= {None, "cpu"}
     assert "running" in attune("status", *state).stdout

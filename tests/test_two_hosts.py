@@ -203,16 +203,18 @@ def test_a_late_subscriber_asks_for_what_it_missed(robot):
     pair = robot(people_on="gpu")
     head, _ = pair.start_both()
     head.call("host", "restart", node="people")
-    eventually(lambda: len(pair.heard.on("events/")) == 3)
+    eventually(lambda: len(pair.heard.on("events/arrived")) == 2)
 
     with connect(zmq.SUB, head.endpoint, subscribe=b"history/me\0") as late:
         _, history = decode(late.recv())
+    missed = [(event["kind"], event["person"], event["seq"]) for event in history["events"]]
+    pair.heard.next("people/")
     told = [(event["kind"], event["person"], event["seq"]) for event in pair.heard.on("events/")]
-    assert [(event["kind"], event["person"], event["seq"]) for event in history["events"]] == told
-    assert history["present"] == [told[-1][1]]
-    assert (
-        json_lines(attune("echo", "--history", "--state", head.state).stdout) == history["events"]
-    )
+    assert len(missed) >= 3
+    assert missed == told[: len(missed)]
+    assert history["present"] == [pair.heard.on("events/arrived")[1]["person"]]
+    echoed = json_lines(attune("echo", "--history", "--state", head.state).stdout)
+    assert echoed[:3] == history["events"][:3]
 
 
 def test_placement_mistakes_are_refused(robot):

@@ -13,6 +13,7 @@ mod face;
 mod fetch;
 mod geometry;
 mod head;
+mod identity;
 mod import;
 mod lookout;
 mod manifest;
@@ -27,6 +28,10 @@ pub use emotion::{EmotionReader, EmotionSettings};
 pub use engine::{Device, EngineOptions, Library, Network, Outputs};
 pub use error::{Error, Result};
 pub use face::{FaceSettings, FaceTracker};
+pub use identity::{
+    Embedder, Embedding, IdentitySettings, Recognizer, Roster, Unfit, check_likeness,
+    choose_subject,
+};
 pub use manifest::{Colour, Input, Manifest, Source};
 pub use picture::{Picture, image_of};
 

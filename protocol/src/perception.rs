@@ -81,3 +81,28 @@ pub struct FaceView {
 
 /// `emotions/<source>`, by face track. A face that cannot be read is not listed.
 pub type Emotions = Vec<Tracked<Emotion>>;
+
+/// `identities/<source>`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Identities {
+    /// Changes with the gallery, after which earlier names may be wrong.
+    pub revision: u64,
+    /// By face track. A face that is not yet decided is not listed.
+    pub identities: Vec<Tracked<Identity>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    /// `None` for someone who is clearly a stranger.
+    pub name: Option<String>,
+    /// The cosine to the likest enrolled person.
+    pub score: f32,
+}
+
+impl FaceCrop<'_> {
+    pub fn into_owned(self) -> FaceCrop<'static> {
+        let Image { width, height, format, pixels } = self.image;
+        let image = Image { width, height, format, pixels: pixels.into_owned().into() };
+        FaceCrop { image, bounds: self.bounds, five_points: self.five_points, view: self.view }
+    }
+}

@@ -41,6 +41,7 @@ impl Class {
 
 pub const ARRIVED: &str = "arrived";
 pub const LEFT: &str = "left";
+pub const RECOGNIZED: &str = "recognized";
 pub const EMOTION: &str = "emotion";
 pub const ENGAGEMENT: &str = "engagement";
 pub const ACTION: &str = "action";
@@ -68,6 +69,7 @@ families! {
     faces(source): State, Results;
     bodies(source): State, Results;
     emotions(source): State, Results;
+    identities(source): State, Results;
     people(source): State, Results;
     fields(plugin): State, Results;
     events(kind): Event, Results;

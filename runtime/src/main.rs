@@ -5,6 +5,8 @@ mod bus;
 mod cli;
 mod clock;
 mod config;
+mod engine;
+mod gallery;
 mod host;
 mod keys;
 mod link;

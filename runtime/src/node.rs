@@ -2,11 +2,11 @@
 //! nothing of sockets or threads, so the live host and `analyze` drive the very same code.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use attune_models::Library;
 use attune_protocol::topic::Topic;
 use attune_protocol::{Command, NodeState, Value, wire};
 use serde::de::DeserializeOwned;
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bus::{Packet, Ports};
 use crate::clock::Clock;
+use crate::engine::Engine;
 use crate::store::Store;
 
 /// An error from `receive` or `tick` has the node rebuilt. One from `command` is only its reply.
@@ -109,8 +110,8 @@ pub type Build = dyn Fn(&Workshop) -> Result<Box<dyn Node>> + Send + Sync;
 /// What nodes are built with.
 #[derive(Clone)]
 pub struct Workshop {
-    /// Absent when no node of this host names a model.
-    pub library: Option<Library>,
+    pub engine: Engine,
+    pub state: PathBuf,
     /// Absent offline.
     pub live: Option<Live>,
     /// This node has never run, so whatever it lacks is probably a mistake in the set-up.
@@ -124,8 +125,8 @@ pub struct Live {
 }
 
 impl Workshop {
-    pub fn library(&self) -> Result<&Library> {
-        self.library.as_ref().context("its blueprint names no model")
+    pub fn offline(engine: Engine, state: &Path) -> Self {
+        Self { engine, state: state.into(), live: None, is_first_start: true }
     }
 
     /// Sets ids apart from those of every other start. Offline, every run gives the same ids.

@@ -51,7 +51,7 @@ impl StateFolder {
         })
     }
 
-    fn make_private(path: &Path) -> Result<Self> {
+    pub fn make_private(path: &Path) -> Result<Self> {
         DirBuilder::new().recursive(true).mode(OWNER_ONLY).create(path)?;
         let metadata = fs::metadata(path)?;
         // SAFETY: `geteuid` takes nothing and cannot fail.

@@ -2,9 +2,9 @@
 
 import sys
 
-from . import efficiency, split
+from . import efficiency, gallery, split
 
-BENCHMARKS = {"efficiency": efficiency.main, "split": split.main}
+BENCHMARKS = {"efficiency": efficiency.main, "split": split.main, "gallery": gallery.main}
 
 for name in sys.argv[1:] or BENCHMARKS:
     BENCHMARKS[name]()

@@ -27,11 +27,16 @@ def summary(latencies: list[float]) -> str:
     return f"median {median:.1f} ms, 99th percentile {worst:.1f} ms, {fps:.1f} fps"
 
 
+def vga_clip(folder: Path) -> Path:
+    """The sample clip at 640x480 and 30 frames a second."""
+    vga = ("-vf", "crop=ih*4/3:ih,scale=640:480,setpts=N/30/TB", "-r", 30, "-crf", 18, "-an")
+    return harness.ffmpeg("-i", harness.sample("clip"), *vga, folder / "clip.mp4")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        vga = ("-vf", "crop=ih*4/3:ih,scale=640:480,setpts=N/30/TB", "-r", 30, "-crf", 18, "-an")
-        clip = harness.ffmpeg("-i", harness.sample("clip"), *vga, folder / "clip.mp4")
+        clip = vga_clip(folder)
 
         single = harness.Host(folder / "single", "--source", clip, "--loop")
         try:

@@ -106,7 +106,9 @@ impl<'a> Pen<'a> {
         person.face.iter().try_for_each(|face| self.face(face))?;
         let face = person.face.as_ref();
         let bounds = face.map(|face| face.bounds).or(person.body.as_ref().map(|body| body.bounds));
-        let who = person.id.split('-').next().unwrap_or_default();
+        // OpenCV's fonts have only ASCII.
+        let name = person.name.as_deref().filter(|name| name.is_ascii());
+        let who = name.or(person.id.split('-').next()).unwrap_or_default();
         let emotion = face.and_then(|face| face.emotion.as_ref());
         let caption = emotion.map_or(who.into(), |emotion| format!("{who} {}", emotion.label));
         bounds.into_iter().try_for_each(|bounds| self.caption(&caption, bounds))

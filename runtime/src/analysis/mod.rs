@@ -2,8 +2,10 @@
 
 mod annotate;
 mod pipeline;
+mod portraits;
 mod table;
 
 pub use annotate::Annotated;
 pub use pipeline::{Pipeline, Seen};
+pub use portraits::Portraits;
 pub use table::Table;

@@ -1,5 +1,7 @@
 //! Drives the same nodes as a live host, on one thread, dropping nothing.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use attune_models::{Cache, image_of};
 use attune_protocol::topic::{self, Class};
@@ -8,9 +10,10 @@ use opencv::core::Mat;
 
 use crate::bus::{Packet, Published, Reader, Router};
 use crate::config::Config;
+use crate::engine::Engine;
 use crate::media::Framer;
 use crate::node::{Node, Turn, Workshop};
-use crate::nodes::{self, Kind};
+use crate::nodes::Kind;
 
 pub struct Pipeline {
     router: Router,
@@ -32,7 +35,7 @@ pub struct Seen {
 
 impl Pipeline {
     /// Files take the place of the configuration's first source.
-    pub fn new(config: &Config, cache: Cache) -> Result<Self> {
+    pub fn new(config: &Config, state: &Path, cache: Cache) -> Result<Self> {
         let first_source = config.nodes.iter().find_map(|node| match &node.kind {
             Kind::Source(settings) => Some((node.name.clone(), settings.view())),
             _ => None,
@@ -42,8 +45,8 @@ impl Pipeline {
         let here = &config.hosts[0];
         let nodes = config.nodes.iter().filter(|node| node.input == source);
         let blueprints: Vec<_> = nodes.map(|node| config.blueprint(node, &here.name)).collect();
-        let library = nodes::open_library(&blueprints, cache, &here.engine)?;
-        let workshop = Workshop { library, live: None, is_first_start: true };
+        let engine = Engine::new(cache, here.engine.clone()).prepare(&blueprints)?;
+        let workshop = Workshop::offline(engine, state);
 
         let (mut router, mut nodes) = (Router::new("offline"), Vec::new());
         for blueprint in blueprints {

@@ -126,7 +126,7 @@ impl<'a> Job<'a> {
         files: usize,
         show_progress: bool,
     ) -> Result<Self> {
-        let pipeline = Pipeline::new(&options.load_config()?, folders.cache())?;
+        let pipeline = Pipeline::new(&options.load_config()?, &folders.state(), folders.cache())?;
         let create = |path: &PathBuf| {
             File::create(path).with_context(|| format!("cannot write {}", path.display()))
         };

@@ -19,10 +19,10 @@ const PATIENCE: Duration = Duration::from_secs(3);
 #[derive(Args, Default)]
 pub struct Remote {
     /// Reach the robot over the network, with this file from `attune keys`
-    #[arg(long, env = "ATTUNE_KEY", value_name = "FILE")]
+    #[arg(long, global = true, env = "ATTUNE_KEY", value_name = "FILE")]
     key: Option<PathBuf>,
     /// With --key, the host to connect to [default: the first]
-    #[arg(long, value_name = "NAME", requires = "key")]
+    #[arg(long, global = true, value_name = "NAME", requires = "key")]
     via: Option<String>,
 }
 
@@ -32,6 +32,12 @@ pub enum Connection {
 }
 
 impl Remote {
+    /// `None` when no key is given and no host runs here.
+    pub fn connect_if_running(&self, folders: &Folders) -> Result<Option<Connection>> {
+        let connection = self.connect(folders);
+        if self.key.is_some() { connection.map(Some) } else { Ok(connection.ok()) }
+    }
+
     pub fn connect(&self, folders: &Folders) -> Result<Connection> {
         let Some(path) = &self.key else {
             return StateFolder::of_running_host(&folders.state()).map(Connection::Local);

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use attune_models::{Library, State};
+use attune_models::State;
 use attune_protocol::client::Address;
 use attune_protocol::{Command, HOST_NODE, NodeState, Status};
 
@@ -15,6 +15,7 @@ use super::connection::Remote;
 use super::{Folders, Setup};
 use crate::bus::socket;
 use crate::config::{Config, HostConfig, Port};
+use crate::engine::Engine;
 use crate::media::{Player, SourceSettings};
 use crate::node::Workshop;
 use crate::nodes::Kind;
@@ -123,6 +124,7 @@ fn try_nodes(
     let cache = folders.cache();
     let absent: Vec<_> =
         cache.list().into_iter().filter(|it| it.state != State::Cached).map(|it| it.name).collect();
+    let workshop = Workshop::offline(Engine::new(cache, here.engine.clone()), &folders.state());
     let require = |name: &String| {
         ensure!(
             !absent.contains(name),
@@ -136,13 +138,11 @@ fn try_nodes(
             if let Kind::Source(settings) = &node.kind {
                 return first_frame(settings);
             }
-            let mut library = None;
             if !blueprint.models.is_empty() {
                 let runtime = here.engine.onnxruntime.is_none().then(|| "onnxruntime".to_owned());
                 runtime.iter().chain(&blueprint.models).try_for_each(require)?;
-                library = Some(Library::open(cache.clone(), here.engine.clone())?);
             }
-            let built = (blueprint.build)(&Workshop { library, live: None, is_first_start: true })?;
+            let built = (blueprint.build)(&workshop)?;
             Ok(built
                 .condition()
                 .device

@@ -7,9 +7,11 @@ mod control;
 mod demo;
 mod doctor;
 mod echo;
+mod eval;
 mod keys;
 mod models;
 mod output;
+mod people;
 mod status;
 
 use std::io::{self, IsTerminal};
@@ -62,6 +64,11 @@ enum Command {
     Check(Setup),
     /// Check that this computer has what a configuration needs
     Doctor(Setup),
+    /// Enrol, list, rename or forget the people who are known by name
+    People(people::People),
+    /// Measure a model or a learner on labelled data
+    #[command(subcommand)]
+    Eval(eval::Eval),
     /// List or fetch models
     #[command(subcommand)]
     Models(models::Models),
@@ -130,6 +137,8 @@ pub fn main() -> Result<()> {
         Command::Call(call) => call.run(&folders),
         Command::Check(setup) => check::run(&setup.load()?),
         Command::Doctor(setup) => doctor::run(&setup, &folders),
+        Command::People(people) => people.run(&folders),
+        Command::Eval(eval) => eval.run(&folders),
         Command::Models(models) => models.run(&folders.cache()),
     }
 }

@@ -2,6 +2,8 @@
 
 use serde::de::DeserializeOwned;
 
+const MOST_LISTED: usize = 20;
+
 #[derive(Debug)]
 pub struct Mistake {
     pub key: Vec<String>,
@@ -65,10 +67,12 @@ fn explain(message: &str, also_known: &[&str]) -> String {
 
 /// The end of a sentence about an unknown word.
 pub fn suggest(unknown: &str, known: &[&str]) -> String {
-    let likeness =
-        |word: &&&str| (strsim::jaro_winkler(&unknown.to_lowercase(), word) * 100.0) as u32;
+    let likeness = |word: &&&str| {
+        (strsim::jaro_winkler(&unknown.to_lowercase(), &word.to_lowercase()) * 100.0) as u32
+    };
     match known.iter().max_by_key(likeness).filter(|word| likeness(word) >= 80) {
         Some(meant) => format!("; did you mean `{meant}`?"),
+        None if known.len() > MOST_LISTED => String::new(),
         None => format!("; expected one of {}", known.join(", ")),
     }
 }

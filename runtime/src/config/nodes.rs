@@ -1,5 +1,6 @@
 //! The `[nodes.NAME]` tables, and whether they add up to a pipeline.
 
+use attune_models::{EmotionSettings, IdentitySettings};
 use attune_protocol::HOST_NODE;
 use attune_protocol::topic::{self, Topic};
 use serde::Deserialize;
@@ -86,9 +87,12 @@ fn read_node(
         Kind::Source(SourceSettings { source: Address::Files(path), .. }) => {
             *path = layers.resolve(&["nodes", &name, "source"], path);
         }
-        Kind::Emotion(settings) if settings.model.ends_with(".toml") => {
-            let path = layers.resolve(&["nodes", &name, "model"], settings.model.as_ref());
-            settings.model = path.to_string_lossy().into();
+        Kind::Emotion(EmotionSettings { model, .. })
+        | Kind::Identity(IdentitySettings { model, .. })
+            if model.ends_with(".toml") =>
+        {
+            *model =
+                layers.resolve(&["nodes", &name, "model"], model.as_ref()).to_string_lossy().into();
         }
         _ => {}
     }

@@ -18,10 +18,11 @@ use super::{Host, Stop, commands, exchange, peers};
 use crate::bus::{Inlet, Outlet, Ports, Role, Router, socket};
 use crate::clock::Clock;
 use crate::config::{Config, HostConfig, NodeConfig, Port};
+use crate::engine::Engine;
 use crate::keys;
 use crate::link::Peer;
 use crate::node::{Live, Workshop, random_tag};
-use crate::nodes::{self, Kind};
+use crate::nodes::Kind;
 use crate::state::{CONTROL_SOCKET, RESULTS_SOCKET, SENSITIVE_SOCKET, StateFolder};
 use crate::store::Store;
 
@@ -50,7 +51,7 @@ pub fn run(
     once_bound(&state);
 
     let blueprints = config.blueprints_on(here);
-    let library = nodes::open_library(&blueprints, cache, &here.engine)?;
+    let engine = Engine::new(cache, here.engine.clone()).prepare(&blueprints)?;
     let (clock, run) = (Clock::start(), random_tag());
     let live = Live { clock, store: Store::open(state.path())? };
 
@@ -83,7 +84,7 @@ pub fn run(
         started: Instant::now(),
         period_start: Instant::now(),
         policy: config.supervision,
-        workshop: Workshop { library, live: Some(live), is_first_start: true },
+        workshop: Workshop { live: Some(live), ..Workshop::offline(engine, state.path()) },
         exchange: exchange::bind(&zmq)?,
         zmq,
         router,

@@ -4,7 +4,9 @@ mod bodies;
 pub mod codec;
 mod emotion;
 mod faces;
+pub mod identity;
 mod join;
+mod names;
 mod people;
 mod push;
 mod source;
@@ -14,10 +16,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use attune_models::{
-    BodySettings, Cache, Device, EmotionSettings, EngineOptions, Entry, FaceSettings, Library,
-    Picture, State,
+    BodySettings, Device, EmotionSettings, FaceSettings, IdentitySettings, Picture,
 };
-use attune_protocol::topic::{self, ACTION, ARRIVED, EMOTION, ENGAGEMENT, LEFT, Topic};
+use attune_protocol::topic::{self, ACTION, ARRIVED, EMOTION, ENGAGEMENT, LEFT, RECOGNIZED, Topic};
 use attune_protocol::{Image, PerFrame};
 use serde::Deserialize;
 
@@ -37,6 +38,7 @@ pub enum Kind {
     CroppedFaces(FaceSettings),
     Bodies(BodySettings),
     Emotion(EmotionSettings),
+    Identity(IdentitySettings),
     People(NoSettings),
 }
 
@@ -53,6 +55,7 @@ impl Kind {
             Self::CroppedFaces(_) => "cropped_faces",
             Self::Bodies(_) => "bodies",
             Self::Emotion(_) => "emotion",
+            Self::Identity(_) => "identity",
             Self::People(_) => "people",
         }
     }
@@ -65,7 +68,7 @@ impl Kind {
     pub fn standing_in(&self) -> Option<Self> {
         let mut kind = self.clone();
         match &mut kind {
-            Self::Source(_) | Self::Push(_) => return None,
+            Self::Source(_) | Self::Push(_) | Self::Identity(_) => return None,
             Self::Faces(FaceSettings { device, .. })
             | Self::CroppedFaces(FaceSettings { device, .. })
             | Self::Bodies(BodySettings { device, .. })
@@ -83,8 +86,10 @@ impl Kind {
             }
             Self::Bodies(_) => vec![topic::bodies(source)],
             Self::Emotion(_) => vec![topic::emotions(source)],
+            Self::Identity(_) => vec![topic::identities(source)],
             Self::People(_) => {
-                let events = [ARRIVED, LEFT, EMOTION, ENGAGEMENT, ACTION].map(topic::events);
+                let events =
+                    [ARRIVED, LEFT, RECOGNIZED, EMOTION, ENGAGEMENT, ACTION].map(topic::events);
                 [topic::people(source)].into_iter().chain(events).collect()
             }
         }
@@ -97,7 +102,7 @@ impl Kind {
             Self::Faces(_) | Self::CroppedFaces(_) | Self::Bodies(_) => {
                 Some((vec![topic::frames(source)], "source"))
             }
-            Self::Emotion(_) => Some((vec![topic::crops(source)], "faces")),
+            Self::Emotion(_) | Self::Identity(_) => Some((vec![topic::crops(source)], "faces")),
             Self::People(_) => Some((vec![topic::faces(source), topic::bodies(source)], "faces")),
         }
     }
@@ -106,14 +111,14 @@ impl Kind {
     fn welcomes(&self, source: &str) -> Vec<Topic> {
         match self {
             Self::Bodies(_) => vec![topic::faces(source)],
-            Self::People(_) => vec![topic::emotions(source)],
+            Self::People(_) => vec![topic::emotions(source), topic::identities(source)],
             _ => Vec::new(),
         }
     }
 
     fn models(&self) -> Vec<String> {
         match self {
-            Self::Source(_) | Self::Push(_) | Self::People(_) => Vec::new(),
+            Self::Source(_) | Self::Push(_) | Self::Identity(_) | Self::People(_) => Vec::new(),
             Self::Faces(_) | Self::CroppedFaces(_) => {
                 vec!["face-detector".into(), "face-mesh".into()]
             }
@@ -147,40 +152,29 @@ impl Kind {
     }
 
     fn build(&self, source: &str, inputs: &[String], workshop: &Workshop) -> Result<Box<dyn Node>> {
-        let faces =
-            |settings, framing| faces::Faces::new(source, workshop.library()?, settings, framing);
+        let faces = |settings, framing| {
+            faces::Faces::new(source, &workshop.engine.library()?, settings, framing)
+        };
         Ok(match self.clone() {
             Self::Source(settings) => Box::new(source::Source::new(source, settings, workshop)?),
             Self::Push(settings) => Box::new(push::Push::new(source, &settings, workshop)?),
             Self::Faces(settings) => Box::new(faces(settings, Framing::Scene)?),
             Self::CroppedFaces(settings) => Box::new(faces(settings, Framing::OneFace)?),
-            Self::Bodies(settings) => {
-                Box::new(bodies::Bodies::new(source, inputs, workshop.library()?, settings)?)
-            }
+            Self::Bodies(settings) => Box::new(bodies::Bodies::new(
+                source,
+                inputs,
+                &workshop.engine.library()?,
+                settings,
+            )?),
             Self::Emotion(settings) => {
-                Box::new(emotion::Emotion::new(source, workshop.library()?, settings)?)
+                Box::new(emotion::Emotion::new(source, &workshop.engine.library()?, settings)?)
+            }
+            Self::Identity(settings) => {
+                Box::new(identity::Identity::new(source, settings, workshop)?)
             }
             Self::People(_) => Box::new(people::People::new(source, inputs, workshop.unique_tag())),
         })
     }
-}
-
-/// Fetches what these nodes lack and loads ONNX Runtime, unless none of them runs a model.
-pub fn open_library(
-    nodes: &[Blueprint],
-    cache: Cache,
-    engine: &EngineOptions,
-) -> Result<Option<Library>> {
-    let models: Vec<_> = nodes.iter().flat_map(|node| &node.models).map(String::as_str).collect();
-    if models.is_empty() {
-        return Ok(None);
-    }
-    let is_needed =
-        |entry: &Entry| entry.state == State::Missing && models.contains(&entry.name.as_str());
-    for entry in cache.list().into_iter().filter(is_needed) {
-        cache.file(&entry.name)?;
-    }
-    Ok(Some(Library::open(cache, engine.clone())?))
 }
 
 fn picture_in<'a>(frame: &'a PerFrame<Image>) -> Result<PerFrame<Picture<'a>>> {

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use attune_models::{Change, Crowd};
-use attune_protocol::topic::{self, ARRIVED, LEFT, Topic};
+use attune_protocol::topic::{self, ARRIVED, LEFT, RECOGNIZED, Topic};
 use attune_protocol::{Event, Version};
 
 use super::join::{Join, Joined};
+use super::names::Names;
 use crate::bus::Packet;
 use crate::clock::{MILLISECOND_NS, SECOND_NS};
 use crate::node::{Node, Turn};
@@ -18,10 +19,12 @@ const BLIND_NS: i64 = 5 * SECOND_NS;
 pub struct People {
     source: String,
     crowd: Crowd,
+    names: Names,
     join: Join,
     faces: Topic,
     bodies: Topic,
     emotions: Topic,
+    identities: Topic,
     output: Topic,
     blind_from_ns: Option<i64>,
 }
@@ -31,10 +34,12 @@ impl People {
         Self {
             source: source.into(),
             crowd: Crowd::new(id_tag),
+            names: Names::default(),
             join: Join::new(inputs, WAIT_NS),
             faces: topic::faces(source),
             bodies: topic::bodies(source),
             emotions: topic::emotions(source),
+            identities: topic::identities(source),
             output: topic::people(source),
             blind_from_ns: None,
         }
@@ -44,9 +49,14 @@ impl People {
         let frame = &joined.frame;
         let (faces, bodies) = (joined.value(&self.faces)?, joined.value(&self.bodies)?);
         let emotions = joined.value(&self.emotions)?;
-        let update = self.crowd.update(frame, faces.as_ref(), bodies.as_ref(), emotions.as_ref());
+        let mut update =
+            self.crowd.update(frame, faces.as_ref(), bodies.as_ref(), emotions.as_ref());
+        let recognized = self.names.apply(&mut update, joined.value(&self.identities)?.as_ref());
         self.announce(LEFT, update.left, frame.captured_ns, turn)?;
         self.announce(ARRIVED, update.arrived, frame.captured_ns, turn)?;
+        for (person, name) in recognized {
+            self.tell(RECOGNIZED, person, name, frame.captured_ns, turn)?;
+        }
         for Change { kind, person, label } in update.changes {
             self.tell(kind, person, Some(label), frame.captured_ns, turn)?;
         }
@@ -108,6 +118,7 @@ impl Node for People {
         }
         if self.blind_from_ns.take_if(|blind_from_ns| *blind_from_ns <= turn.now_ns).is_some() {
             let everyone = self.crowd.everyone_leaves();
+            self.names = Names::default();
             self.announce(LEFT, everyone, turn.now_ns, turn)?;
         }
         Ok(())
