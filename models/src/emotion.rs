@@ -1,7 +1,6 @@
 //! Reads the expression on each face crop.
 
 use std::collections::BTreeMap;
-use std::slice;
 
 use attune_protocol::{
     Crops, Emotion, EmotionLabel, Emotions, FaceCrop, PerFrame, TrackId, Tracked,
@@ -14,8 +13,9 @@ use serde::Deserialize;
 use serde::de::{IntoDeserializer, value};
 
 use crate::geometry::Rect;
+use crate::manifest::Input;
 use crate::smoothing::{follow_share, seconds_between};
-use crate::{Colour, Device, Error, Library, Network, Picture, Result};
+use crate::{Colour, Device, Error, Library, Network, Outputs, Picture, Result};
 
 /// The length of each of the three segments of a face's recent past.
 pub const SEGMENT_S: f32 = 0.25;
@@ -42,21 +42,19 @@ impl Default for EmotionSettings {
 pub struct EmotionReader {
     network: Network,
     labels: Vec<EmotionLabel>,
-    resized: Mat,
-    grey: Mat,
     last: Option<PerFrame<BTreeMap<TrackId, Vec<f32>>>>,
 }
 
 impl EmotionReader {
     pub fn new(library: &Library, settings: EmotionSettings) -> Result<Self> {
-        let network = library.load(&settings.model, settings.device)?;
+        let network = library.load_batched(&settings.model, settings.device)?;
         let manifest = network.manifest();
         let label = |word: &String| {
             EmotionLabel::deserialize(word.as_str().into_deserializer())
                 .map_err(|error: value::Error| Error::network(&manifest.name, error))
         };
         let labels = manifest.labels.iter().map(label).collect::<Result<_>>()?;
-        Ok(Self { network, labels, resized: Mat::default(), grey: Mat::default(), last: None })
+        Ok(Self { network, labels, last: None })
     }
 
     pub fn device(&self) -> Device {
@@ -70,8 +68,12 @@ impl EmotionReader {
                 && last.captured_ns < crops.captured_ns
         });
         let mut scores = BTreeMap::new();
-        for crop in crops.value.iter().filter(|crop| is_readable(&crop.value)) {
-            let mut now = self.scores(&crop.value)?;
+        let readable: Vec<_> = crops.value.iter().filter(|crop| is_readable(&crop.value)).collect();
+        let faces =
+            readable.iter().map(|crop| as_input(&crop.value, &self.network.manifest().input));
+        let outputs = self.network.run(&faces.collect::<Result<Vec<_>>>()?)?;
+        for (index, crop) in readable.into_iter().enumerate() {
+            let mut now = self.scores(&outputs, index)?;
             if let Some(last) = &last
                 && let Some(before) = last.value.get(&crop.track)
             {
@@ -94,32 +96,34 @@ impl EmotionReader {
         Ok(emotions)
     }
 
-    fn scores(&mut self, crop: &FaceCrop) -> Result<Vec<f32>> {
-        let picture = Picture::new(&crop.image)?;
-        let Rect { min, max } =
-            Rect::from_box(crop.bounds, picture.size()).within(Rect::of_size(picture.size()));
-        let [from, to] =
-            [min, max].map(|at| core::Point::new(at.x.round() as i32, at.y.round() as i32));
-        if from.x >= to.x || from.y >= to.y {
-            return Err(Error::Picture(format!("a face crop's box {:?} is empty", crop.bounds)));
-        }
-        let face = picture.mat().roi(core::Rect::from_points(from, to))?;
-        let input = &self.network.manifest().input;
-        let size = Size::new(input.width, input.height);
-        imgproc::resize(&face, &mut self.resized, size, 0.0, 0.0, imgproc::INTER_AREA)?;
-        let mut face = &self.resized;
-        if input.colour == Colour::Grey {
-            imgproc::cvt_color_def(face, &mut self.grey, imgproc::COLOR_BGR2GRAY)?;
-            face = &self.grey;
-        }
-        let outputs = self.network.run(slice::from_ref(face))?;
-        let scores = outputs.get(0, "scores")?;
+    fn scores(&self, outputs: &Outputs, index: usize) -> Result<Vec<f32>> {
+        let scores = outputs.get(index, "scores")?;
         if scores.len() != self.labels.len() {
             let cause = format!("it gave {} scores for {} labels", scores.len(), self.labels.len());
             return Err(Error::network(&self.network.manifest().name, cause));
         }
         Ok(scores.to_vec())
     }
+}
+
+fn as_input(crop: &FaceCrop, input: &Input) -> Result<Mat> {
+    let picture = Picture::new(&crop.image)?;
+    let Rect { min, max } =
+        Rect::from_box(crop.bounds, picture.size()).within(Rect::of_size(picture.size()));
+    let [from, to] =
+        [min, max].map(|at| core::Point::new(at.x.round() as i32, at.y.round() as i32));
+    if from.x >= to.x || from.y >= to.y {
+        return Err(Error::Picture(format!("a face crop's box {:?} is empty", crop.bounds)));
+    }
+    let face = picture.mat().roi(core::Rect::from_points(from, to))?;
+    let (size, mut resized) = (Size::new(input.width, input.height), Mat::default());
+    imgproc::resize(&face, &mut resized, size, 0.0, 0.0, imgproc::INTER_AREA)?;
+    if input.colour != Colour::Grey {
+        return Ok(resized);
+    }
+    let mut grey = Mat::default();
+    imgproc::cvt_color_def(&resized, &mut grey, imgproc::COLOR_BGR2GRAY)?;
+    Ok(grey)
 }
 
 fn is_readable(crop: &FaceCrop) -> bool {

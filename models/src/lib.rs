@@ -25,7 +25,7 @@ pub use body::{BodySettings, BodyTracker};
 pub use cache::{Cache, Entry, State};
 pub use crowd::{Change, Crowd, CrowdUpdate, TrackKey};
 pub use emotion::{EmotionReader, EmotionSettings};
-pub use engine::{Device, EngineOptions, Library, Network, Outputs};
+pub use engine::{Device, EngineOptions, Library, Network, Outputs, Run};
 pub use error::{Error, Result};
 pub use face::{FaceSettings, FaceTracker};
 pub use identity::{

@@ -17,6 +17,12 @@ pub enum Beyond {
     Edge = BORDER_REPLICATE,
 }
 
+/// A part of a picture to crop, and what to paint out in it.
+pub struct View {
+    pub region: Region,
+    pub blanks: Vec<Rect>,
+}
+
 /// Makes square crops of one size, in buffers that it reuses.
 pub struct Warper {
     side_px: f32,

@@ -17,6 +17,7 @@ use crate::geometry::{Rect, Region, cheapest_pairs};
 use crate::head::Head;
 use crate::lookout::{Lookout, Quarry};
 use crate::smoothing::seconds_between;
+use crate::warp::View;
 use crate::{Device, Library, Picture, Result};
 
 const DETECTOR: Layout = Layout {
@@ -171,15 +172,19 @@ impl BodyTracker {
         let pairs =
             if faces_are_fresh { self.pair_with(faces, 1.5 * SAME_HEAD) } else { Vec::new() };
 
-        let mut followed = Vec::new();
-        for (at, mut track) in std::mem::take(&mut self.tracks).into_iter().enumerate() {
+        let (mut awaited, mut views) = (Vec::new(), Vec::new());
+        for (at, mut track) in self.tracks.drain(..).enumerate() {
             // A face says where the body has gone, and keeps the crop from drifting to a neighbour.
             let face = pairs.iter().find(|pair| pair.0 == at).map(|pair| faces[pair.1].value);
             let expected = face.unwrap_or(track.head);
             track.region.centre += expected.centre - track.head.centre;
+            views.push(View { region: track.region, blanks: others(&everyone, expected) });
+            awaited.push((track, face, expected));
+        }
 
-            let skeleton =
-                self.network.read(picture, track.region, &others(&everyone, expected))?;
+        let mut followed = Vec::new();
+        let skeletons = self.network.read_all(picture, &views)?;
+        for ((mut track, face, expected), skeleton) in awaited.into_iter().zip(skeletons) {
             track.update(&skeleton, picture.size(), step);
             let surprise = track.head.distance(expected);
             let slipped =
@@ -292,12 +297,12 @@ impl BodyTracker {
         expected: Head,
         faces: &[Tracked<Head>],
     ) -> Result<Option<Track>> {
-        let blanks = &others(&self.everyone(faces), expected);
-        let mut skeleton = self.network.read(picture, region, blanks)?;
+        let view = View { region, blanks: others(&self.everyone(faces), expected) };
+        let mut skeleton = self.network.read(picture, &view)?;
         if skeleton.presence < LEAST_PRESENCE {
             return Ok(None);
         }
-        skeleton = self.network.read(picture, skeleton.region, blanks)?;
+        skeleton = self.network.read(picture, &View { region: skeleton.region, ..view })?;
         let track = Track::new(self.next_track, &skeleton, picture.size());
         Ok((track.is_seen() && track.head.distance(expected) < SAME_HEAD).then_some(track))
     }

@@ -8,7 +8,7 @@ use glam::{Vec2, Vec3, Vec3Swizzles};
 use crate::detector::sigmoid;
 use crate::geometry::{Rect, Region};
 use crate::head::Head;
-use crate::warp::{Beyond, Warper};
+use crate::warp::{Beyond, View, Warper};
 use crate::{Device, Library, Network, Picture, Result};
 
 const INPUT_PX: u16 = 256;
@@ -40,7 +40,7 @@ pub struct Skeleton {
 
 impl SkeletonNetwork {
     pub fn new(library: &Library, device: Device) -> Result<Self> {
-        let network = library.load("body-landmarks", device)?;
+        let network = library.load_batched("body-landmarks", device)?;
         Ok(Self { network, warper: Warper::new(INPUT_PX, Beyond::Edge) })
     }
 
@@ -48,26 +48,32 @@ impl SkeletonNetwork {
         self.network.device()
     }
 
+    pub fn read(&mut self, picture: &Picture, view: &View) -> Result<Skeleton> {
+        Ok(self.read_all(picture, slice::from_ref(view))?.remove(0))
+    }
+
     /// The network follows whichever face it sees, so two people who stand close get one skeleton
-    /// unless `other_heads` are painted out.
-    pub fn read(
-        &mut self,
-        picture: &Picture,
-        region: Region,
-        other_heads: &[Rect],
-    ) -> Result<Skeleton> {
-        let crop = self.warper.crop(picture, region, other_heads)?;
-        let outputs = self.network.run(slice::from_ref(crop))?;
-        let image_from_crop = region.image_from_crop(INPUT_PX.into());
-        let values = outputs.get(0, "landmarks")?;
-        let point =
-            |at: usize| image_from_crop.transform_point2(Vec2::from_slice(&values[at * VALUES..]));
-        Ok(Skeleton {
-            presence: outputs.get(0, "presence")?[0],
-            points: (0..BODY_POINTS).map(|at| point(at).extend(0.0)).collect(),
-            visibility: (0..BODY_POINTS).map(|at| sigmoid(values[at * VALUES + 3])).collect(),
-            region: framing([point(BODY_POINTS), point(BODY_POINTS + 1)]),
-        })
+    /// unless each view has the other heads painted out.
+    pub fn read_all(&mut self, picture: &Picture, views: &[View]) -> Result<Vec<Skeleton>> {
+        let mut run = self.network.begin(views.len());
+        for view in views {
+            run.add(self.warper.crop(picture, view.region, &view.blanks)?)?;
+        }
+        let outputs = run.finish()?;
+        let skeleton = |(index, view): (usize, &View)| {
+            let image_from_crop = view.region.image_from_crop(INPUT_PX.into());
+            let values = outputs.get(index, "landmarks")?;
+            let point = |at: usize| {
+                image_from_crop.transform_point2(Vec2::from_slice(&values[at * VALUES..]))
+            };
+            Ok(Skeleton {
+                presence: outputs.get(index, "presence")?[0],
+                points: (0..BODY_POINTS).map(|at| point(at).extend(0.0)).collect(),
+                visibility: (0..BODY_POINTS).map(|at| sigmoid(values[at * VALUES + 3])).collect(),
+                region: framing([point(BODY_POINTS), point(BODY_POINTS + 1)]),
+            })
+        };
+        views.iter().enumerate().map(skeleton).collect()
     }
 }
 

@@ -7,9 +7,12 @@ use ort::environment::{Environment, GlobalThreadPoolOptions};
 use ort::ep::{self, ExecutionProvider, ExecutionProviderDispatch};
 use ort::session::Session;
 
-use super::network::{LARGEST_BATCH, Network};
+use super::network::Network;
 use crate::manifest::Sha256;
 use crate::{Cache, Device, Error, Manifest, Result, import};
+
+/// CUDA plans every convolution afresh when a session's batch changes size, so each size has a session of its own.
+const GPU_BATCHES: [usize; 3] = [2, 4, 8];
 
 #[derive(Clone, Debug, Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -57,14 +60,30 @@ impl Library {
 
     /// Loads a built-in model by its name, or any other by the path of its manifest.
     pub fn load(&self, name_or_manifest_path: &str, device: Device) -> Result<Network> {
-        let manifest = Manifest::find(name_or_manifest_path)?;
+        self.choose_device(Manifest::find(name_or_manifest_path)?, device, &[])
+    }
+
+    /// The same, for a network that runs once for each person. A GPU takes them together.
+    pub fn load_batched(&self, name_or_manifest_path: &str, device: Device) -> Result<Network> {
+        self.choose_device(Manifest::find(name_or_manifest_path)?, device, &GPU_BATCHES)
+    }
+
+    fn choose_device(
+        &self,
+        manifest: Manifest,
+        device: Device,
+        batches: &[usize],
+    ) -> Result<Network> {
         if device != Device::Auto {
-            return self.load_on(manifest, device);
+            return self.load_on(manifest, device, batches);
         }
-        let network = match self.load_on(manifest.clone(), Device::Cuda) {
-            Err(Error::Device { cause, .. }) => {
-                tracing::debug!("CUDA is not available: {cause}");
-                self.load_on(manifest, Device::Cpu)
+        let network = match self.load_on(manifest.clone(), Device::Cuda, batches) {
+            Err(Error::Device { cause, .. } | Error::Network { cause, .. }) => {
+                // Whoever brought a build for CUDA expects it to be used.
+                if is_built_with(Device::Cuda) {
+                    tracing::warn!("{} cannot run on cuda: {cause}", manifest.name);
+                }
+                self.load_on(manifest, Device::Cpu, batches)
             }
             other => other,
         }?;
@@ -72,20 +91,19 @@ impl Library {
         Ok(network)
     }
 
-    fn load_on(&self, manifest: Manifest, device: Device) -> Result<Network> {
-        let missing = |cause: String| Error::Device { device, cause };
-        let built_in = match device {
-            Device::Auto | Device::Cpu => Ok(true),
-            Device::Cuda => ep::CUDA::is_available(),
-            Device::Tensorrt => ep::TensorRT::is_available(),
-        };
-        if !built_in.map_err(|error| missing(error.to_string()))? {
-            return Err(missing("this ONNX Runtime was built without it".into()));
+    fn load_on(&self, manifest: Manifest, device: Device, batches: &[usize]) -> Result<Network> {
+        if !is_built_with(device) {
+            let cause = "this ONNX Runtime was built without it".into();
+            return Err(Error::Device { device, cause });
         }
+        let name = manifest.name.clone();
+        let onnx = import::to_onnx(self.cache.read(&name, &manifest.source)?, &manifest, device)?;
+        // On a CPU a batch is no faster, and falls out of the cache.
+        let batches = if device == Device::Cpu { &[] } else { batches };
+        Network::new(manifest, device, batches, |batch| self.session(&name, &onnx, device, batch))
+    }
 
-        let onnx =
-            import::to_onnx(self.cache.read(&manifest.name, &manifest.source)?, &manifest, device)?;
-        let failed = |error| Error::network(&manifest.name, error);
+    fn session(&self, name: &str, onnx: &[u8], device: Device, batch: usize) -> Result<Session> {
         let cuda = || {
             ep::CUDA::default()
                 .with_conv_algorithm_search(ep::cuda::ConvAlgorithmSearch::Heuristic)
@@ -97,43 +115,40 @@ impl Library {
                 vec![ep::CPU::default().with_arena_allocator(false).build()]
             }
             Device::Cuda => vec![cuda()],
-            Device::Tensorrt => vec![self.tensorrt(&onnx, &manifest)?, cuda()],
+            Device::Tensorrt => vec![self.tensorrt(name, onnx, batch)?, cuda()],
         };
         // A GPU build claims its providers even with no GPU, and without this it would use the CPU in silence.
         let providers: Vec<_> =
             providers.into_iter().map(ExecutionProviderDispatch::error_on_failure).collect();
+        let failed = |error| Error::network(name, error);
         let builder = Session::builder(&self.environment).map_err(failed)?;
         let mut builder = builder
             .with_execution_providers(providers)
-            .map_err(|error| missing(error.to_string()))?;
-        let session = builder.commit_from_memory(&onnx).map_err(failed)?;
-        Network::new(manifest, session, device)
+            .map_err(|error| Error::Device { device, cause: gist(&error.to_string()).into() })?;
+        builder.commit_from_memory(onnx).map_err(failed)
     }
 
     /// Engines are filed under the digest of the ONNX that they were built from, so a stale one is never used.
-    fn tensorrt(&self, onnx: &[u8], manifest: &Manifest) -> Result<ExecutionProviderDispatch> {
-        let digest = Sha256::of(onnx).map_err(|error| Error::network(&manifest.name, error))?;
-        let folder = self.cache.dir().join("tensorrt").join(digest.short());
+    fn tensorrt(&self, name: &str, onnx: &[u8], batch: usize) -> Result<ExecutionProviderDispatch> {
+        let digest = Sha256::of(onnx).map_err(|error| Error::network(name, error))?;
+        let folder = self.cache.dir().join(format!("tensorrt/{}-{batch}", digest.short()));
         std::fs::create_dir_all(&folder).map_err(Error::io("create the engine cache", &folder))?;
-        let mut provider = ep::TensorRT::default()
-            .with_engine_cache(true)
-            .with_engine_cache_path(folder.display());
-        // Without a range of batch sizes, TensorRT would build a new engine whenever more people came into view.
-        if let Some(name) = import::batched_input(onnx) {
-            let input = &manifest.input;
-            let shape = |batch| {
-                format!(
-                    "{name}:{batch}x{}x{}x{}",
-                    input.colour.channels(),
-                    input.height,
-                    input.width
-                )
-            };
-            provider = provider.with_profile_min_shapes(shape(1)).with_profile_opt_shapes(shape(1));
-            provider = provider.with_profile_max_shapes(shape(LARGEST_BATCH));
-        }
-        Ok(provider.build())
+        let provider = ep::TensorRT::default().with_engine_cache(true);
+        Ok(provider.with_engine_cache_path(folder.display()).build())
     }
+}
+
+fn is_built_with(device: Device) -> bool {
+    match device {
+        Device::Auto | Device::Cpu => true,
+        Device::Cuda => ep::CUDA::is_available().unwrap_or(false),
+        Device::Tensorrt => ep::TensorRT::is_available().unwrap_or(false),
+    }
+}
+
+/// ONNX Runtime's message, without the C++ signatures before it.
+fn gist(message: &str) -> &str {
+    message.rsplit(" : ").next().unwrap_or(message).trim()
 }
 
 fn start(path: &Path, threads: usize) -> Result<Environment, Box<dyn std::error::Error>> {
@@ -166,22 +181,25 @@ mod tests {
         for (name, output) in [("face-mesh", "landmarks"), ("body-detector", "boxes")] {
             let manifest = Manifest::find(name).unwrap();
             let side = manifest.input.width;
-            let pictures: Vec<_> = (0..=LARGEST_BATCH)
+            let pictures: Vec<_> = (0..9)
                 .map(|index| Scalar::all(index as f64 * 30.0))
                 .map(|grey| Mat::new_rows_cols_with_default(side, side, CV_8UC3, grey).unwrap())
                 .collect();
             let file = library.cache.read(name, &manifest.source).unwrap();
             let onnx = import::to_onnx(file, &manifest, Device::Cuda).unwrap();
-            let on_cpu =
-                Session::builder(&library.environment).unwrap().commit_from_memory(&onnx).unwrap();
-            let batched =
-                Network::new(manifest, on_cpu, Device::Cuda).unwrap().run(&pictures).unwrap();
+            let on_cpu = |batch| library.session(name, &onnx, Device::Cpu, batch);
+            let mut network = Network::new(manifest, Device::Cuda, &GPU_BATCHES, on_cpu).unwrap();
             let single = library.load(name, Device::Cpu).unwrap().run(&pictures).unwrap();
-            for index in 0..pictures.len() {
-                let (a, b) =
-                    (batched.get(index, output).unwrap(), single.get(index, output).unwrap());
-                assert_eq!(a.len(), b.len());
-                assert!(a.iter().zip(b).all(|(a, b)| (a - b).abs() < 0.01), "{name} {index}");
+            // More than the largest batch, a batch with room left, and none.
+            for from in [0, 6, 9] {
+                let batched = network.run(&pictures[from..]).unwrap();
+                for index in from..pictures.len() {
+                    let a = batched.get(index - from, output).unwrap();
+                    let b = single.get(index, output).unwrap();
+                    assert_eq!(a.len(), b.len());
+                    assert!(a.iter().zip(b).all(|(a, b)| (a - b).abs() < 0.01), "{name} {index}");
+                }
+                assert!(batched.get(pictures.len() - from, output).is_err());
             }
         }
     }

@@ -4,7 +4,9 @@ mod device;
 mod feed;
 mod library;
 mod network;
+mod run;
 
 pub use device::Device;
 pub use library::{EngineOptions, Library};
-pub use network::{Network, Outputs};
+pub use network::Network;
+pub use run::{Outputs, Run};

@@ -2,64 +2,45 @@
 
 use std::sync::Arc;
 
-use opencv::core::{CV_8U, Mat, MatTraitConst};
+use opencv::core::Mat;
 use ort::session::Session;
-use ort::value::{DynValue, TensorElementType, TensorRef, ValueType};
+use ort::value::{TensorElementType, ValueType};
 
 use super::feed::Feed;
+use super::run::{Lane, Outputs, Run};
 use crate::{Device, Error, Manifest, Result};
-
-/// The most pictures that go to a GPU at once.
-pub(super) const LARGEST_BATCH: usize = 8;
 
 pub struct Network {
     manifest: Arc<Manifest>,
-    session: Session,
     device: Device,
-    batch: usize,
-    feed: Feed,
-}
-
-/// What a network gave for each picture of one run.
-pub struct Outputs {
-    manifest: Arc<Manifest>,
-    pictures: usize,
-    batch: usize,
-    /// For each batch, one tensor for each of the manifest's outputs.
-    tensors: Vec<DynValue>,
+    /// At least one, from the smallest batch to the largest.
+    lanes: Vec<Lane>,
 }
 
 impl Network {
-    pub(super) fn new(manifest: Manifest, session: Session, device: Device) -> Result<Self> {
-        let mismatch = |cause: String| {
-            Error::network(&manifest.name, format!("its manifest does not fit it: {cause}"))
-        };
-        let [port] = session.inputs() else {
-            return Err(mismatch("it must have one input".into()));
-        };
-        let input = &manifest.input;
-        let wanted = [1, input.colour.channels() as i64, input.height.into(), input.width.into()];
-        let shape = match port.dtype() {
-            ValueType::Tensor { ty: TensorElementType::Float32, shape, .. }
-                if shape.len() == 4
-                    && shape.iter().zip(wanted).all(|(&dim, wanted)| dim < 0 || dim == wanted) =>
-            {
-                shape
+    /// Opens a session for single pictures and, if the network takes any number, for each of `batches`.
+    pub(super) fn new(
+        manifest: Manifest,
+        device: Device,
+        batches: &[usize],
+        open_session: impl Fn(usize) -> Result<Session>,
+    ) -> Result<Self> {
+        let mut lanes = Vec::new();
+        for &batch in [1].iter().chain(batches) {
+            let session = open_session(batch)?;
+            let takes_any_number = declared_batch(&session, &manifest)? < 0;
+            let mut lane = Lane { session, feed: Feed::new(batch, &manifest.input) };
+            // A GPU loads its libraries and plans its kernels in the first run. Left to the first
+            // frame, that would look like a hang, or fail too late to choose the CPU.
+            if device != Device::Cpu {
+                lane.infer(&manifest)?;
             }
-            other => {
-                return Err(mismatch(format!(
-                    "it takes {other}, and the manifest gives floats of {wanted:?}"
-                )));
+            lanes.push(lane);
+            if !takes_any_number {
+                break;
             }
-        };
-        let offered: Vec<_> = session.outputs().iter().map(|output| output.name()).collect();
-        if let Some(name) = manifest.outputs.values().find(|name| !offered.contains(&name.as_str()))
-        {
-            return Err(mismatch(format!("it has no output `{name}`, only {offered:?}")));
         }
-        // On a CPU a batch is no faster, and falls out of the cache.
-        let batch = if shape[0] < 0 && device != Device::Cpu { LARGEST_BATCH } else { 1 };
-        Ok(Self { manifest: Arc::new(manifest), session, device, batch, feed: Feed::default() })
+        Ok(Self { manifest: Arc::new(manifest), device, lanes })
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -71,65 +52,44 @@ impl Network {
         self.device
     }
 
-    /// Runs on 8-bit pictures of exactly the input's size: BGR, or one channel for a grey model.
-    pub fn run(&mut self, pictures: &[Mat]) -> Result<Outputs> {
-        pictures.iter().try_for_each(|picture| self.check(picture))?;
-        let Manifest { name, input, outputs, .. } = &*self.manifest;
-        let failed = |error| Error::network(name, error);
-        let mut tensors = Vec::new();
-        for batch in pictures.chunks(self.batch) {
-            let shape =
-                [batch.len(), input.colour.channels(), input.height as usize, input.width as usize];
-            let planes = TensorRef::from_array_view((shape, self.feed.planes(batch, input)?))
-                .map_err(failed)?;
-            let mut results = self.session.run(ort::inputs![planes]).map_err(failed)?;
-            for output in outputs.values() {
-                tensors.push(
-                    results
-                        .remove(output)
-                        .ok_or_else(|| Error::network(name, format!("it gave no `{output}`")))?,
-                );
-            }
-        }
-        Ok(Outputs {
-            manifest: self.manifest.clone(),
-            pictures: pictures.len(),
-            batch: self.batch,
-            tensors,
-        })
+    /// Starts a run in the smallest batch that holds this many pictures, or else the largest.
+    pub fn begin(&mut self, pictures: usize) -> Run<'_> {
+        let too_small = self.lanes.partition_point(|lane| lane.feed.batch() < pictures);
+        let index = too_small.min(self.lanes.len() - 1);
+        Run::new(&mut self.lanes[index], self.manifest.clone())
     }
 
-    fn check(&self, picture: &Mat) -> Result<()> {
-        let input = &self.manifest.input;
-        let wanted = [input.width, input.height, input.colour.channels() as i32];
-        let given = [picture.cols(), picture.rows(), picture.channels()];
-        if given == wanted && picture.depth() == CV_8U {
-            return Ok(());
-        }
-        let bits = picture.elem_size1() * 8;
-        let cause = format!(
-            "it takes 8-bit pictures of {wanted:?} (width, height, channels), not {bits}-bit of {given:?}"
-        );
-        Err(Error::network(&self.manifest.name, cause))
+    /// A whole run, for pictures that are all at hand.
+    pub fn run(&mut self, pictures: &[Mat]) -> Result<Outputs> {
+        let mut run = self.begin(pictures.len());
+        pictures.iter().try_for_each(|picture| run.add(picture))?;
+        run.finish()
     }
 }
 
-impl Outputs {
-    /// The values of the output that the manifest calls `name`.
-    pub fn get(&self, picture_index: usize, name: &str) -> Result<&[f32]> {
-        let Manifest { name: model, outputs, .. } = &*self.manifest;
-        let place = outputs
-            .keys()
-            .position(|known| known == name)
-            .filter(|_| picture_index < self.pictures);
-        let place = place.ok_or_else(|| {
-            Error::network(model, format!("it has no `{name}` for picture {picture_index}"))
-        })?;
-        let (batch_index, within) = (picture_index / self.batch, picture_index % self.batch);
-        let tensor = &self.tensors[batch_index * outputs.len() + place];
-        let (_, values) =
-            tensor.try_extract_tensor::<f32>().map_err(|error| Error::network(model, error))?;
-        let len = values.len() / self.batch.min(self.pictures - batch_index * self.batch);
-        Ok(&values[within * len..][..len])
+/// How many pictures the session takes, negative for any number, provided that the manifest fits it.
+fn declared_batch(session: &Session, manifest: &Manifest) -> Result<i64> {
+    let mismatch = |cause: String| {
+        Error::network(&manifest.name, format!("its manifest does not fit it: {cause}"))
+    };
+    let [port] = session.inputs() else {
+        return Err(mismatch("it must have one input".into()));
+    };
+    let offered: Vec<_> = session.outputs().iter().map(|output| output.name()).collect();
+    if let Some(name) = manifest.outputs.values().find(|name| !offered.contains(&name.as_str())) {
+        return Err(mismatch(format!("it has no output `{name}`, only {offered:?}")));
+    }
+    let input = &manifest.input;
+    let wanted = [1, input.colour.channels() as i64, input.height.into(), input.width.into()];
+    match port.dtype() {
+        ValueType::Tensor { ty: TensorElementType::Float32, shape, .. }
+            if shape.len() == 4
+                && shape.iter().zip(wanted).all(|(&dim, wanted)| dim < 0 || dim == wanted) =>
+        {
+            Ok(shape[0])
+        }
+        other => {
+            Err(mismatch(format!("it takes {other}, and the manifest gives floats of {wanted:?}")))
+        }
     }
 }

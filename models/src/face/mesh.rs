@@ -1,13 +1,11 @@
 //! The face mesh network, and what follows from its 468 points.
 
-use std::slice;
-
 use attune_protocol::HeadPose;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use crate::detector::sigmoid;
 use crate::geometry::{Rect, Region};
-use crate::warp::{Beyond, Warper};
+use crate::warp::{Beyond, View, Warper};
 use crate::{Device, Library, Network, Picture, Result};
 
 const INPUT_PX: u16 = 192;
@@ -43,7 +41,7 @@ pub struct Reading {
 
 impl MeshNetwork {
     pub fn new(library: &Library, device: Device) -> Result<Self> {
-        let network = library.load("face-mesh", device)?;
+        let network = library.load_batched("face-mesh", device)?;
         Ok(Self { network, warper: Warper::new(INPUT_PX, Beyond::Edge) })
     }
 
@@ -51,29 +49,48 @@ impl MeshNetwork {
         self.network.device()
     }
 
-    /// Reads the face in `region`. A face that was well off its middle is read again, since the
-    /// points are accurate only on a face that is framed as in training.
-    pub fn read(&mut self, picture: &Picture, region: Region, blanks: &[Rect]) -> Result<Reading> {
-        let reading = self.read_once(picture, region, blanks)?;
-        let framed = Mesh(&reading.points).region();
-        if reading.presence > 0.01 && region.distance(framed) > 0.08 {
-            return self.read_once(picture, framed, blanks);
-        }
-        Ok(reading)
+    pub fn read(&mut self, picture: &Picture, region: Region) -> Result<Reading> {
+        Ok(self.read_all(picture, vec![View { region, blanks: Vec::new() }])?.remove(0))
     }
 
-    fn read_once(&mut self, picture: &Picture, region: Region, blanks: &[Rect]) -> Result<Reading> {
-        let outputs =
-            self.network.run(slice::from_ref(self.warper.crop(picture, region, blanks)?))?;
-        let image_from_crop = region.image_from_crop(INPUT_PX.into());
-        let step_px = region.side / f32::from(INPUT_PX);
-        let point = |values: &[f32]| {
-            image_from_crop.transform_point2(Vec2::from_slice(values)).extend(values[2] * step_px)
+    /// Reads the face in each view. A face that was well off its middle is read again, since the
+    /// points are accurate only on a face that is framed as in training.
+    pub fn read_all(&mut self, picture: &Picture, views: Vec<View>) -> Result<Vec<Reading>> {
+        let mut readings = self.read_once(picture, &views)?;
+        let (mut rough, mut reframed) = (Vec::new(), Vec::new());
+        for (reading, view) in readings.iter_mut().zip(views) {
+            let region = Mesh(&reading.points).region();
+            if reading.presence > 0.01 && view.region.distance(region) > 0.08 {
+                rough.push(reading);
+                reframed.push(View { region, ..view });
+            }
+        }
+        for (rough, better) in rough.into_iter().zip(self.read_once(picture, &reframed)?) {
+            *rough = better;
+        }
+        Ok(readings)
+    }
+
+    fn read_once(&mut self, picture: &Picture, views: &[View]) -> Result<Vec<Reading>> {
+        let mut run = self.network.begin(views.len());
+        for view in views {
+            run.add(self.warper.crop(picture, view.region, &view.blanks)?)?;
+        }
+        let outputs = run.finish()?;
+        let reading = |(index, view): (usize, &View)| {
+            let image_from_crop = view.region.image_from_crop(INPUT_PX.into());
+            let step_px = view.region.side / f32::from(INPUT_PX);
+            let point = |values: &[f32]| {
+                image_from_crop
+                    .transform_point2(Vec2::from_slice(values))
+                    .extend(values[2] * step_px)
+            };
+            Ok(Reading {
+                presence: sigmoid(outputs.get(index, "presence")?[0]),
+                points: outputs.get(index, "landmarks")?.chunks_exact(3).map(point).collect(),
+            })
         };
-        Ok(Reading {
-            presence: sigmoid(outputs.get(0, "presence")?[0]),
-            points: outputs.get(0, "landmarks")?.chunks_exact(3).map(point).collect(),
-        })
+        views.iter().enumerate().map(reading).collect()
     }
 }
 

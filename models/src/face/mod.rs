@@ -17,6 +17,7 @@ use crate::camera::{Camera, Step};
 use crate::detector::{Detection, Detector, Layout, logit};
 use crate::geometry::{Rect, Region};
 use crate::lookout::{Lookout, Quarry};
+use crate::warp::View;
 use crate::{Device, Library, Picture, Result};
 
 const DETECTOR: Layout = Layout {
@@ -149,7 +150,7 @@ impl FaceTracker {
         self.start_afresh(frame);
         let whole = Region::covering(Rect::of_size(picture.size()));
         let reading =
-            self.network.read(picture, Region { side: 0.9 * ROOM * whole.side, ..whole }, &[])?;
+            self.network.read(picture, Region { side: 0.9 * ROOM * whole.side, ..whole })?;
         let score = reading.presence;
         if score >= LEAST_PRESENCE {
             self.start_track(&reading);
@@ -182,10 +183,11 @@ impl FaceTracker {
         let everyone = expected.iter().chain(self.lost.iter().map(|lost| &lost.region));
         let everyone: Vec<_> = everyone.map(|region| face_in(*region)).collect();
 
+        let view = |&region: &Region| View { region, blanks: beside(face_in(region), &everyone) };
+        let read = self.network.read_all(picture, expected.iter().map(view).collect())?;
+
         let mut readings = Vec::new();
-        for (track, expected) in std::mem::take(&mut self.tracks).into_iter().zip(expected) {
-            let reading =
-                self.network.read(picture, expected, &beside(face_in(expected), &everyone))?;
+        for ((track, expected), reading) in self.tracks.drain(..).zip(expected).zip(read) {
             readings.push((
                 expected.distance(Mesh(&reading.points).region()),
                 expected,
@@ -232,7 +234,7 @@ impl FaceTracker {
                 side: ROOM * detection.bounds.size().max_element(),
                 right: (right_eye - left_eye).normalize_or(Vec2::X),
             };
-            let reading = self.network.read(picture, region, &[])?;
+            let reading = self.network.read(picture, region)?;
             if self.accepts(&reading, OVERLAP_TO_START)
                 && self.is_confirmed(picture, detection, &reading)?
             {

@@ -12,8 +12,6 @@ mod rewrite;
 mod tensor;
 mod tflite;
 
-pub(crate) use onnx::batched_input;
-
 use crate::{Device, Error, Manifest, Result};
 
 /// Why a file cannot be imported.
@@ -63,10 +61,7 @@ mod tests {
         for name in ["face-detector", "face-mesh"] {
             let manifest = Manifest::find(name).unwrap();
             let whole = Cache::new(Cache::default_dir()).read(name, &manifest.source).unwrap();
-            assert!(
-                import(&whole, &manifest, Device::Cuda)
-                    .is_ok_and(|onnx| batched_input(&onnx).is_some())
-            );
+            assert!(import(&whole, &manifest, Device::Cuda).is_ok());
             assert!(import(&whole[..whole.len() / 2], &manifest, Device::Cpu).is_err());
             let damaged = (0..200).map(|_| {
                 let mut file = whole.clone();

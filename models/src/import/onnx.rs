@@ -245,9 +245,3 @@ struct Dim {
     #[prost(string, optional, tag = 2)]
     name: Option<String>,
 }
-
-/// The name of a model's input, if it takes any number of pictures at once.
-pub fn batched_input(onnx: &[u8]) -> Option<String> {
-    let input = Model::decode(onnx).ok()?.graph?.inputs.into_iter().next()?;
-    input.kind?.tensor?.shape?.dims.first()?.size.is_none().then_some(input.name)
-}
