@@ -3,7 +3,7 @@
 export ORT_DISABLE_TELEMETRY := 1
 BIN := .venv/bin
 
-.PHONY: demo test lint bench install release test-setup
+.PHONY: demo test lint bench install deb release test-setup
 
 demo: release
 	target/release/attune demo
@@ -11,6 +11,9 @@ demo: release
 install:
 	deploy/setup.sh
 	cargo install --locked --path runtime
+
+deb: release
+	deploy/package/build.sh target/release/attune target
 
 release:
 	deploy/setup.sh

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 packages=(
-    build-essential pkg-config clang libclang-dev libopencv-dev libzmq3-dev libsqlite3-dev python3-pip
+    build-essential pkg-config clang libclang-dev libopencv-dev libzmq3-dev libsqlite3-dev python3-pip unzip
     gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 )
 if [[ ${1:-} == test ]]; then

@@ -143,16 +143,11 @@ impl Cache {
         Ok(path)
     }
 
-    /// The digest is in the name, so that programs that pin different versions can share the folder.
+    /// Where the file is read from: this folder or else, if it came with the program, the package.
     fn path(&self, source: &Source) -> PathBuf {
-        match (source, source.sha256()) {
-            (Source::File { path, .. }, _) => path.clone(),
-            (_, sha256) => self.dir.join(format!(
-                "{}-{}",
-                sha256.map_or("", Sha256::short),
-                source.file_name()
-            )),
-        }
+        let own = path_in(&self.dir, source);
+        let packaged = packaged_dir().map(|dir| path_in(&dir, source));
+        packaged.filter(|packaged| packaged.exists() && !own.exists()).unwrap_or(own)
     }
 
     fn state(&self, source: &Source) -> Result<State> {
@@ -206,7 +201,7 @@ impl Cache {
         bytes: &mut dyn Read,
         origin: &Path,
     ) -> Result<()> {
-        let (staged, path) = (partial.join("staged"), self.path(item.source));
+        let (staged, path) = (partial.join("staged"), path_in(&self.dir, item.source));
         let mut copy = || {
             let mut file = File::create(&staged)?;
             std::io::copy(&mut bytes.take(LARGEST_FILE_BYTES), &mut file)?;
@@ -224,6 +219,21 @@ impl Cache {
         // A rename leaves a library that another process has loaded untouched; overwriting it would crash that process.
         fs::rename(&staged, &path).map_err(Error::io("write", &path))
     }
+}
+
+/// The digest is in the name, so that programs that pin different versions can share the folder.
+fn path_in(dir: &Path, source: &Source) -> PathBuf {
+    match (source, source.sha256()) {
+        (Source::File { path, .. }, _) => path.clone(),
+        (_, sha256) => {
+            dir.join(format!("{}-{}", sha256.map_or("", Sha256::short), source.file_name()))
+        }
+    }
+}
+
+/// `/usr/lib/attune` for `/usr/bin/attune`, and likewise wherever a package is unpacked.
+fn packaged_dir() -> Option<PathBuf> {
+    Some(std::env::current_exe().ok()?.parent()?.parent()?.join("lib/attune"))
 }
 
 /// An ONNX file cannot be larger.
