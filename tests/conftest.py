@@ -75,3 +75,17 @@ def steady(portrait):
         "yuv420p",
     )
     return ffmpeg(*options, portrait.with_name("steady.mp4"))
+
+
+@pytest.fixture
+def bare(run, tmp_path, steady):
+    """Starts a host with a camera and no perception, which is all that most plugins need."""
+
+    def start(more=""):
+        file = tmp_path / "bare.toml"
+        file.write_text(f"[nodes.camera]\nsource = '{steady}'\nloop = true\n{more}")
+        host = run(file)
+        host.wait_for("camera", state="running")
+        return host
+
+    return start

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use enum_map::{Enum, EnumMap};
 use serde::{Deserialize, Serialize};
 
-use crate::{FrameInfo, Version};
+use crate::{FrameInfo, Value, Version};
 
 /// Everyone in one frame. An empty list means that nobody is there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +34,9 @@ pub struct Person {
     pub face: Option<Face>,
     pub body: Option<Body>,
     pub action: Option<Action>,
+    /// What plugins say of this person, each under the name of its node.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub plugins: BTreeMap<String, Value>,
 }
 
 /// `[x0, y0, x1, y1]`.

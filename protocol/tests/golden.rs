@@ -46,6 +46,7 @@ fn people() {
         engagement: Engagement::Engaged,
         looking_at_robot: Some(true),
         speaking: Some(false),
+        plugins: Default::default(),
         position_m: Some([1.5, -0.25, 0.125]),
         face: Some(Face {
             bounds: [0.375, 0.125, 0.625, 0.5],

@@ -13,7 +13,9 @@ mod link;
 mod media;
 mod node;
 mod nodes;
+mod plugin;
 mod process;
+mod recording;
 mod state;
 mod store;
 

@@ -40,6 +40,11 @@ pub trait Node {
         bail!("`{}` has no command `{}`", command.node, command.command)
     }
 
+    /// New ports, from a node whose blueprint cannot know them. Asked after every call.
+    fn take_ports(&mut self) -> Option<Ports> {
+        None
+    }
+
     fn condition(&self) -> Condition {
         Condition::running()
     }
@@ -66,6 +71,10 @@ impl<'a> Turn<'a> {
     /// Whether anything subscribes to this output. If not, it need not be made.
     pub fn wants(&self, topic: &Topic) -> bool {
         self.wanted.contains(&topic.name)
+    }
+
+    pub fn wanted(&self) -> &BTreeSet<String> {
+        self.wanted
     }
 
     pub fn publish(&mut self, topic: &Topic, message: &impl Serialize) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Where nodes keep what must outlive them: one file each, replaced whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -31,7 +31,7 @@ pub struct Store {
 impl Store {
     /// Opens the store of a claimed state folder, and clears away saves that a crash cut short.
     pub fn open(state_folder: &Path) -> Result<Self> {
-        let folder = state_folder.join("nodes");
+        let Self { folder } = Self::at(state_folder);
         fs::create_dir_all(&folder)?;
         File::open(state_folder)?.sync_all()?;
         for entry in fs::read_dir(&folder)? {
@@ -43,33 +43,39 @@ impl Store {
         Ok(Self { folder })
     }
 
+    /// The store of a host that may be running, and so may be in the middle of a save.
+    pub fn at(state_folder: &Path) -> Self {
+        Self { folder: state_folder.join("nodes") }
+    }
+
+    pub fn state_folder(&self) -> &Path {
+        self.folder.parent().unwrap_or(&self.folder)
+    }
+
     /// What `node` last saved. A file that cannot be read is an error, and is left as it is.
     pub fn load<T: DeserializeOwned>(&self, node: &str, version: u32) -> Result<Option<T>> {
         let path = self.path(node);
-        let read = || {
-            let bytes = match fs::read(&path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-                bytes => bytes?,
-            };
-            let saved: Envelope = wire::decode(&bytes).context("it is damaged")?;
-            ensure!(saved.format == FORMAT, "a newer attune wrote it, in format {}", saved.format);
-            ensure!(saved.crc32 == crc32fast::hash(saved.state), "it is damaged");
-            ensure!(saved.version == version, "it is version {}, not {version}", saved.version);
-            Ok(Some(wire::decode(saved.state)?))
-        };
+        let read = || path.try_exists()?.then(|| Self::read(&path, version)).transpose();
         read()
             .with_context(|| format!("cannot load {} (move it away to start anew)", path.display()))
+    }
+
+    /// A file of a store, wherever it lies.
+    pub fn read<T: DeserializeOwned>(path: &Path, version: u32) -> Result<T> {
+        let bytes = fs::read(path)?;
+        let saved: Envelope = wire::decode(&bytes).context("it is damaged")?;
+        ensure!(saved.format == FORMAT, "a newer attune wrote it, in format {}", saved.format);
+        ensure!(saved.crc32 == crc32fast::hash(saved.state), "it is damaged");
+        ensure!(saved.version == version, "it is version {}, not {version}", saved.version);
+        Ok(wire::decode(saved.state)?)
     }
 
     /// Returns once the state would survive a power cut.
     pub fn save(&self, node: &str, version: u32, state: &impl Serialize) -> Result<()> {
         let path = self.path(node);
         let write = || -> Result<()> {
-            let state = &wire::encode_payload(state)?;
-            let envelope =
-                Envelope { format: FORMAT, version, crc32: crc32fast::hash(state), state };
             let mut file = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(&self.folder)?;
-            file.write_all(&wire::encode_payload(&envelope)?)?;
+            file.write_all(&Self::seal(version, state)?)?;
             file.as_file().sync_all()?;
             file.persist(&path)?;
             Ok(File::open(&self.folder)?.sync_all()?)
@@ -77,7 +83,14 @@ impl Store {
         write().with_context(|| format!("cannot save {}", path.display()))
     }
 
-    fn path(&self, node: &str) -> PathBuf {
+    /// What [`Store::read`] reads.
+    pub fn seal(version: u32, state: &impl Serialize) -> Result<Vec<u8>> {
+        let state = &wire::encode_payload(state)?;
+        let crc32 = crc32fast::hash(state);
+        Ok(wire::encode_payload(&Envelope { format: FORMAT, version, crc32, state })?)
+    }
+
+    pub fn path(&self, node: &str) -> PathBuf {
         self.folder.join(format!("{node}.state"))
     }
 }

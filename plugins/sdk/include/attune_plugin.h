@@ -38,7 +38,7 @@ typedef uint32_t attune_status;
 typedef struct attune_turn attune_turn;
 struct attune_turn {
     void *host;
-    /* On the clock of the messages' `captured_ns`. It never goes back. */
+    /* On the clock of the messages' `captured_ns`, and 0 before the first `tick`. It never goes back. */
     int64_t now_ns;
     /* Gives the call's result or, if its status will not be ATTUNE_OK, the text of its error. */
     void (*answer)(const attune_turn *, attune_bytes result);

@@ -9,9 +9,10 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Dict, Protocol, TypeVar  # noqa: UP035
 
-Message = dict[str, Any]
+# A Jetson Xavier has Python 3.8.
+Message = Dict[str, Any]  # noqa: UP006
 T = TypeVar("T")
 
 
@@ -82,7 +83,7 @@ class Plugin:
 
     @property
     def now_ns(self) -> int:
-        """On the clock of the messages' `captured_ns`."""
+        """On the clock of the messages' `captured_ns`, and 0 before the first `tick`."""
         return self._turn.now_ns
 
     def publish(self, topic: str, message: Mapping[str, Any]) -> None:

@@ -85,7 +85,8 @@ class Turn:
 
 def load(copy: str, origin: str) -> None:
     """Runs the private copy under the original's name, for tracebacks and for its imports."""
-    sys.path.insert(0, os.path.dirname(origin))
+    # Last, or a plugin called `random.py` would break all the others in its folder.
+    sys.path.append(os.path.dirname(origin))
     module = sys.modules["plugin"] = types.ModuleType("plugin")
     module.__file__ = origin
     exec(compile(Path(copy).read_bytes(), origin, "exec", dont_inherit=True), module.__dict__)

@@ -153,6 +153,11 @@ impl Received {
     pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
         Ok(wire::decode(&self.message[self.topic.len() + 1..])?)
     }
+
+    /// The whole message, topic and all.
+    pub fn bytes(&self) -> &[u8] {
+        &self.message
+    }
 }
 
 fn readable(socket: &zmq::Socket, patience: Duration) -> Result<bool> {

@@ -43,7 +43,11 @@ impl Pipeline {
         let (source, view) = first_source.context("the configuration has no source")?;
         // All on this computer, wherever the configuration places them.
         let here = &config.hosts[0];
-        let nodes = config.nodes.iter().filter(|node| node.input == source);
+        // A plugin goes with the state that it has learned. `attune replay` runs one offline.
+        let nodes = config
+            .nodes
+            .iter()
+            .filter(|node| node.input == source && !matches!(node.kind, Kind::Plugin(_)));
         let blueprints: Vec<_> = nodes.map(|node| config.blueprint(node, &here.name)).collect();
         let engine = Engine::new(cache, here.engine.clone()).prepare(&blueprints)?;
         let workshop = Workshop::offline(engine, state);

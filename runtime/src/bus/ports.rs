@@ -1,8 +1,9 @@
 //! What a member of the bus takes and makes.
 
 use attune_protocol::topic::{self, Topic};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ports {
     /// Topic names, or families such as `events/`.
     pub inputs: Vec<String>,
@@ -10,10 +11,12 @@ pub struct Ports {
     pub role: Role,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     #[default]
     Node,
+    /// A node that works with nobody listening, as a learner or a behaviour does.
+    Tireless,
     /// Another host.
     Link,
     Encoder,
@@ -29,7 +32,7 @@ impl Role {
     /// Every host is linked to every other, so nothing is passed on, and nothing can loop.
     pub fn hears(self, writer: Self) -> bool {
         match self {
-            Self::Node => true,
+            Self::Node | Self::Tireless => true,
             Self::Link | Self::Encoder => !writer.is_foreign(),
             Self::Decoder => writer == Self::Link,
         }

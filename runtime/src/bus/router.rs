@@ -48,7 +48,7 @@ struct Member {
 
 impl Member {
     fn is_always_on(&self) -> bool {
-        self.ports.role == Role::Link
+        matches!(self.ports.role, Role::Link | Role::Tireless)
     }
 
     fn is_working(&self) -> bool {
@@ -77,6 +77,11 @@ impl Router {
     /// Adds a member, or changes its ports. Topics exist by being some member's outputs.
     pub fn declare(&mut self, name: &str, ports: Ports) {
         self.members.entry(name.into()).or_default().ports = ports;
+        self.spread_demand();
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.members.remove(name);
         self.spread_demand();
     }
 

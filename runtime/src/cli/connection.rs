@@ -32,10 +32,14 @@ pub enum Connection {
 }
 
 impl Remote {
-    /// `None` when no key is given and no host runs here.
+    pub fn has_key(&self) -> bool {
+        self.key.is_some()
+    }
+
+    /// `None` when there is no key, and no host runs in the state folder.
     pub fn connect_if_running(&self, folders: &Folders) -> Result<Option<Connection>> {
         let connection = self.connect(folders);
-        if self.key.is_some() { connection.map(Some) } else { Ok(connection.ok()) }
+        if self.has_key() { connection.map(Some) } else { Ok(connection.ok()) }
     }
 
     pub fn connect(&self, folders: &Folders) -> Result<Connection> {

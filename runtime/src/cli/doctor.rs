@@ -19,6 +19,7 @@ use crate::engine::Engine;
 use crate::media::{Player, SourceSettings};
 use crate::node::Workshop;
 use crate::nodes::Kind;
+use crate::plugin::Spec;
 use crate::state::StateFolder;
 
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -137,6 +138,10 @@ fn try_nodes(
         let build = || {
             if let Kind::Source(settings) = &node.kind {
                 return first_frame(settings);
+            }
+            if let Kind::Plugin(options) = &node.kind {
+                let spec = Spec::new(&node.name, &node.input, options.clone());
+                return spec.try_out(&folders.state()).map(|_| "loads".into());
             }
             if !blueprint.models.is_empty() {
                 let runtime = here.engine.onnxruntime.is_none().then(|| "onnxruntime".to_owned());

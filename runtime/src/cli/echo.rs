@@ -64,15 +64,19 @@ impl Echo {
         let subscriber = address.every(&self.topic)?;
         for _ in 0..self.count.unwrap_or(usize::MAX) {
             let received = subscriber.receive()?;
-            let mut message: Value = received.decode()?;
-            leave_out_bytes(&mut message);
-            if let Value::Map(fields) = &mut message {
-                fields.insert(0, ("topic".into(), received.topic.into()));
-            }
-            print_json(&message)?;
+            print_message(&received.topic, received.decode()?)?;
         }
         Ok(())
     }
+}
+
+/// One JSON line, with the topic in it.
+pub fn print_message(topic: &str, mut message: Value) -> Result<()> {
+    leave_out_bytes(&mut message);
+    if let Value::Map(fields) = &mut message {
+        fields.insert(0, ("topic".into(), topic.into()));
+    }
+    print_json(&message)
 }
 
 fn leave_out_bytes(value: &mut Value) {

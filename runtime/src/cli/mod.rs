@@ -12,6 +12,9 @@ mod keys;
 mod models;
 mod output;
 mod people;
+mod plugin;
+mod record;
+mod replay;
 mod status;
 
 use std::io::{self, IsTerminal};
@@ -58,6 +61,13 @@ enum Command {
     /// Restart a node
     #[command(subcommand)]
     Node(control::Node),
+    /// Make, check, install and look after plugins
+    #[command(subcommand)]
+    Plugin(plugin::Plugin),
+    /// Write a running host's messages to an MCAP file
+    Record(record::Record),
+    /// Feed a recording to a plugin, or serve it as a live robot
+    Replay(replay::Replay),
     /// Make the keys for a robot's hosts and clients
     Keys(keys::Keys),
     /// Validate a configuration without starting it
@@ -132,10 +142,13 @@ pub fn main() -> Result<()> {
         Command::Status(status) => status.run(&folders),
         Command::Top(status) => status.watch(&folders),
         Command::Node(node) => node.run(&folders),
+        Command::Plugin(plugin) => plugin.run(&folders),
+        Command::Record(record) => record.run(&folders),
+        Command::Replay(replay) => replay.run(),
         Command::Keys(keys) => keys.run(),
         Command::Topics(topics) => topics.run(&folders),
         Command::Call(call) => call.run(&folders),
-        Command::Check(setup) => check::run(&setup.load()?),
+        Command::Check(setup) => check::run(&setup.load()?, &folders),
         Command::Doctor(setup) => doctor::run(&setup, &folders),
         Command::People(people) => people.run(&folders),
         Command::Eval(eval) => eval.run(&folders),

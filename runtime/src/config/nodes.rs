@@ -1,5 +1,7 @@
 //! The `[nodes.NAME]` tables, and whether they add up to a pipeline.
 
+use std::path::PathBuf;
+
 use attune_models::{EmotionSettings, IdentitySettings};
 use attune_protocol::HOST_NODE;
 use attune_protocol::topic::{self, Topic};
@@ -9,6 +11,7 @@ use super::layers::Layers;
 use super::mistake::{Mistake, read, read_variant, suggest};
 use crate::media::{Address, SourceSettings};
 use crate::nodes::Kind;
+use crate::plugin::{DEFAULT_SOURCE, PluginSettings};
 
 pub struct NodeConfig {
     pub name: String,
@@ -55,9 +58,11 @@ pub fn read_nodes(
     Ok(nodes)
 }
 
-/// Unless it is stated, a node is of the kind that it is named after, or a source if it has one.
+/// Unless it is stated, a node is a source or a plugin if it names one, and else of the kind that
+/// it is named after.
 pub fn kind_of<'a>(name: &'a str, node: &'a toml::Value) -> &'a str {
-    let implied = if name == "camera" || node.get("source").is_some() { "source" } else { name };
+    let named = ["plugin", "source"].into_iter().find(|key| node.get(key).is_some());
+    let implied = named.unwrap_or(if name == "camera" { "source" } else { name });
     node.get("kind").and_then(toml::Value::as_str).unwrap_or(implied)
 }
 
@@ -94,6 +99,17 @@ fn read_node(
             *model =
                 layers.resolve(&["nodes", &name, "model"], model.as_ref()).to_string_lossy().into();
         }
+        Kind::Plugin(PluginSettings { plugin, python, .. }) => {
+            for (key, path) in [("plugin", plugin), ("python", python)] {
+                // A bare word is a name to look up.
+                let is_path = |path: &&mut PathBuf| {
+                    path.components().count() > 1 || (key == "plugin" && path.extension().is_some())
+                };
+                if let Some(path) = path.as_mut().filter(is_path) {
+                    *path = layers.resolve(&["nodes", &name, key], path);
+                }
+            }
+        }
         _ => {}
     }
 
@@ -117,6 +133,12 @@ fn read_node(
 }
 
 fn choose_inputs(nodes: &mut [NodeConfig]) -> Result<(), Mistake> {
+    let inputs: Vec<_> = nodes.iter().map(|node| node.input.clone()).collect();
+    for node in nodes.iter_mut() {
+        if let Kind::Plugin(settings) = &mut node.kind {
+            settings.sensor |= inputs.contains(&node.name);
+        }
+    }
     let sources = nodes.iter().filter(|node| node.kind.is_source()).map(|node| node.name.clone());
     let sources: Vec<_> = sources.collect();
     let sources: Vec<_> = sources.iter().map(String::as_str).collect();
@@ -129,6 +151,7 @@ fn choose_inputs(nodes: &mut [NodeConfig]) -> Result<(), Mistake> {
                     "a source takes no input; name its camera or file in `source`".into(),
                 );
             }
+            ("", []) if matches!(node.kind, Kind::Plugin(_)) => DEFAULT_SOURCE.into(),
             (_, []) => {
                 return refuse(
                     "nothing produces frames; add [nodes.camera] with a `source`".into(),

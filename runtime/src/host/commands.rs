@@ -13,6 +13,7 @@ use crate::bus::socket;
 use crate::config::suggest;
 use crate::link::Body;
 use crate::node::{arguments, result};
+use crate::plugin::Piece;
 
 const MAX_WAITING_COMMANDS: usize = 64;
 
@@ -65,6 +66,7 @@ impl Forwarded {
 
 enum Handling {
     Answer(Value),
+    Install(Piece),
     Queue(Command),
     Forward(usize, Command),
 }
@@ -118,6 +120,10 @@ impl Host {
                 let id = self.forwarded.add(peer, caller);
                 self.peers[peer].send(Body::Call { id, command }, Vec::new())
             }
+            Ok(Handling::Install(piece)) => {
+                self.install(piece, caller, context);
+                Ok(())
+            }
             Ok(Handling::Answer(value)) => self.answer(caller, Reply::Ok(value)),
             Err(error) => self.answer(caller, Reply::Error(format!("{error:#}"))),
         }
@@ -145,6 +151,7 @@ impl Host {
         let is_for_host = command.node == HOST_NODE || command.node == peers::member(&self.name);
         let subject = match command.command.as_str() {
             "restart" if command.node == HOST_NODE => arguments::<Restart>(&command)?.node,
+            "install" if is_for_host => return Ok(Handling::Install(arguments(&command)?)),
             _ if is_for_host => return self.obey(&command, context).map(Handling::Answer),
             _ => command.node.clone(),
         };
@@ -209,7 +216,7 @@ impl Host {
                 Ok(Value::Nil)
             }
             other => bail!(
-                "the host has no command `{other}`; it has status, topics, history and restart"
+                "the host has no command `{other}`; it has status, topics, history, restart and install"
             ),
         }
     }

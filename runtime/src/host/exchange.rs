@@ -10,7 +10,7 @@ use attune_protocol::{Command, Reply};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::bus::socket;
+use crate::bus::{Ports, socket};
 use crate::node::Condition;
 
 const ENDPOINT: &str = "inproc://nodes";
@@ -33,6 +33,7 @@ pub struct Report {
     pub reply: Option<Reply>,
     pub unreadable_inputs: u64,
     pub condition: Condition,
+    pub ports: Option<Ports>,
 }
 
 pub fn bind(context: &zmq::Context) -> Result<zmq::Socket> {

@@ -70,7 +70,8 @@ impl Hosted {
     }
 
     fn report(&mut self, report: Report, packets: Vec<Packet>) -> Result<()> {
-        let report = Report { condition: self.node.condition(), ..report };
+        let report =
+            Report { condition: self.node.condition(), ports: self.node.take_ports(), ..report };
         Ok(socket::send(&mut self.line, socket::pack(&report, packets)?, 0)?)
     }
 }

@@ -2,6 +2,7 @@
 //! to readers, and keeps the nodes alive. It never blocks and never runs a node's code.
 
 mod commands;
+mod drop_ins;
 mod exchange;
 mod gate;
 mod health;
@@ -56,6 +57,7 @@ pub struct Host {
     rejected: u64,
     wards: BTreeMap<String, Ward>,
     supervision: supervision::Supervision,
+    drop_ins: drop_ins::DropIns,
     peers: Vec<Peer>,
     placed_elsewhere: Vec<NodeHealth>,
     forwarded: Forwarded,

@@ -12,6 +12,7 @@ use attune_protocol::{HOST_NODE, NodeHealth, NodeState};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
+use super::drop_ins::DropIns;
 use super::gate::Gate;
 use super::ward::Ward;
 use super::{Host, Stop, commands, exchange, peers};
@@ -95,6 +96,7 @@ pub fn run(
         rejected: 0,
         wards: wards.collect(),
         supervision: Default::default(),
+        drop_ins: DropIns::new(config, here, state.path())?,
         peers,
         placed_elsewhere: config
             .nodes

@@ -21,6 +21,8 @@ use crate::node::Workshop;
 /// the process ends, so that its service manager can start it clean.
 const MAX_HUNG_THREADS: usize = 4;
 const STOP_TIMEOUT: Duration = Duration::from_secs(2);
+/// For a plugin to finish its call and save what it has learned.
+const PLUGIN_STOP_TIMEOUT: Duration = Duration::from_secs(60);
 /// Long enough for the deadline of a join to pass.
 const QUIET_ROUNDS_AT_THE_END: u32 = 3;
 
@@ -51,10 +53,14 @@ impl Handler<Ended> for Host {
 impl Host {
     pub(super) fn start_all(&mut self, context: &mut Context<Self>) -> Result<()> {
         for name in self.wards.keys().cloned().collect::<Vec<_>>() {
-            self.router.declare(&name, self.wards[&name].ports());
-            self.start(&name, context);
+            self.admit(&name, context);
         }
-        Ok(())
+        self.tend_plugin_folder(context)
+    }
+
+    pub(super) fn admit(&mut self, name: &str, context: &mut Context<Self>) {
+        self.router.declare(name, self.wards[name].ports());
+        self.start(name, context);
     }
 
     fn start(&mut self, name: &str, context: &mut Context<Self>) {
@@ -93,6 +99,20 @@ impl Host {
         Ok(())
     }
 
+    /// For a node that is leaving: stops it or, once it is down, forgets it.
+    pub(super) fn see_off(&mut self, name: &str, context: &mut Context<Self>) {
+        match self.wards.get_mut(name).map(|ward| &mut ward.life) {
+            Some(Life::Alive(node)) => return dismiss(node),
+            Some(Life::Down { restart, .. }) => {
+                restart.take().map(|planned| context.cancel_future(planned));
+            }
+            None => {}
+        }
+        self.drop_ins.leaving.remove(name);
+        self.wards.remove(name);
+        self.router.remove(name);
+    }
+
     pub(super) fn make_round(&mut self, context: &mut Context<Self>) -> Result<()> {
         let mut hung = Vec::new();
         for (name, ward) in &mut self.wards {
@@ -111,6 +131,7 @@ impl Host {
             self.begin_stopping(Err(anyhow!("more than {MAX_HUNG_THREADS} node threads are hung")));
         }
         self.stop_when_played_out();
+        self.tend_plugin_folder(context)?;
         self.tend_peers()
     }
 
@@ -158,8 +179,12 @@ impl Host {
         let Some(ward) = self.wards.get_mut(name) else { return Ok(()) };
         let verdict = match ending {
             _ if self.supervision.stopping.is_some() => return Ok(()),
+            _ if self.drop_ins.leaving.contains(name) => {
+                self.see_off(name, context);
+                return Ok(());
+            }
             Ending::Dismissed => Verdict::RestartAfter(Duration::ZERO),
-            Ending::Failed(error) if !ward.has_run => {
+            Ending::Failed(error) if !ward.has_run && !ward.is_plugin() => {
                 self.begin_stopping(Err(error.context(format!("`{name}` cannot start"))));
                 return Ok(());
             }
@@ -193,7 +218,10 @@ impl Host {
     /// Once every node has stopped, or has had its time to.
     pub(super) fn take_outcome_if_stopped(&mut self) -> Option<Result<()>> {
         let all_down = self.wards.values().all(|ward| ward.generation().is_none());
-        let is_over = |(since, _): &mut (Instant, _)| all_down || since.elapsed() > STOP_TIMEOUT;
+        let is_saving =
+            self.wards.values().any(|ward| ward.is_plugin() && ward.generation().is_some());
+        let timeout = if is_saving { PLUGIN_STOP_TIMEOUT } else { STOP_TIMEOUT };
+        let is_over = |(since, _): &mut (Instant, _)| all_down || since.elapsed() > timeout;
         let (_, outcome) = self.supervision.stopping.take_if(is_over)?;
         let links = self.peers.iter().map(|peer| super::peers::member(&peer.name));
         let names: Vec<_> = self.wards.keys().cloned().chain(links).collect();

@@ -91,6 +91,10 @@ impl Host {
 
         let (mut report, packets) = socket::unpack::<Report>(&parts[1..])?;
         let answer = report.reply.take().and_then(|reply| Some((ward.caller.take()?, reply)));
+        if let Some(ports) = report.ports.take() {
+            ward.blueprint.ports = ports;
+            self.router.declare(&ward.blueprint.name, ward.ports());
+        }
         ward.take_note(report);
         let mut outgoing = Vec::new();
         for packet in packets {

@@ -108,7 +108,11 @@ impl Ward {
     }
 
     pub fn is_source(&self) -> bool {
-        self.blueprint.ports.inputs.is_empty()
+        self.blueprint.ports.inputs.is_empty() && !self.is_plugin()
+    }
+
+    pub fn is_plugin(&self) -> bool {
+        self.blueprint.kind == crate::plugin::KIND
     }
 
     pub fn is_working(&self) -> bool {

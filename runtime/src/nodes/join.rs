@@ -15,7 +15,7 @@ use crate::bus::Packet;
 use crate::clock::{MILLISECOND_NS, SECOND_NS};
 
 /// How old a slower input's value may be and still stand in for a frame's own.
-const CARRY_NS: i64 = 500 * MILLISECOND_NS;
+pub const CARRY_NS: i64 = 500 * MILLISECOND_NS;
 /// A picture has no neighbour to borrow a value from, so it waits longer.
 const STILL_WAIT_NS: i64 = SECOND_NS;
 /// After such a silence any frame is news, even from a source whose clock went back.

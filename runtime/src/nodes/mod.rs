@@ -4,6 +4,7 @@ mod bodies;
 pub mod codec;
 mod emotion;
 mod faces;
+mod fields;
 pub mod identity;
 mod join;
 mod names;
@@ -26,6 +27,7 @@ use self::faces::Framing;
 use crate::bus::Ports;
 use crate::media::SourceSettings;
 use crate::node::{BadInput, Blueprint, Node, Workshop};
+use crate::plugin::{self, PluginSettings, Spec};
 
 /// A node's `kind`, with the settings that belong to it.
 #[derive(Clone, Debug, Deserialize)]
@@ -40,6 +42,7 @@ pub enum Kind {
     Emotion(EmotionSettings),
     Identity(IdentitySettings),
     People(NoSettings),
+    Plugin(PluginSettings),
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -57,18 +60,22 @@ impl Kind {
             Self::Emotion(_) => "emotion",
             Self::Identity(_) => "identity",
             Self::People(_) => "people",
+            Self::Plugin(_) => plugin::KIND,
         }
     }
 
     pub fn is_source(&self) -> bool {
-        matches!(self, Self::Source(_) | Self::Push(_))
+        matches!(
+            self,
+            Self::Source(_) | Self::Push(_) | Self::Plugin(PluginSettings { sensor: true, .. })
+        )
     }
 
     /// The same node for a fallback host, which has other devices. `None` if it cannot move.
     pub fn standing_in(&self) -> Option<Self> {
         let mut kind = self.clone();
         match &mut kind {
-            Self::Source(_) | Self::Push(_) | Self::Identity(_) => return None,
+            Self::Source(_) | Self::Push(_) | Self::Identity(_) | Self::Plugin(_) => return None,
             Self::Faces(FaceSettings { device, .. })
             | Self::CroppedFaces(FaceSettings { device, .. })
             | Self::Bodies(BodySettings { device, .. })
@@ -80,7 +87,11 @@ impl Kind {
 
     pub fn outputs(&self, source: &str) -> Vec<Topic> {
         match self {
-            Self::Source(_) | Self::Push(_) => vec![topic::frames(source)],
+            Self::Source(_) | Self::Push(_) | Self::Plugin(PluginSettings { sensor: true, .. }) => {
+                vec![topic::frames(source)]
+            }
+            // The rest are known only once it runs.
+            Self::Plugin(_) => Vec::new(),
             Self::Faces(_) | Self::CroppedFaces(_) => {
                 vec![topic::faces(source), topic::crops(source), topic::landmarks(source)]
             }
@@ -98,7 +109,7 @@ impl Kind {
     /// It cannot work without one of these, the first of which comes from the kind that is named.
     pub fn needs(&self, source: &str) -> Option<(Vec<Topic>, &'static str)> {
         match self {
-            Self::Source(_) | Self::Push(_) => None,
+            Self::Source(_) | Self::Push(_) | Self::Plugin(_) => None,
             Self::Faces(_) | Self::CroppedFaces(_) | Self::Bodies(_) => {
                 Some((vec![topic::frames(source)], "source"))
             }
@@ -118,7 +129,11 @@ impl Kind {
 
     fn models(&self) -> Vec<String> {
         match self {
-            Self::Source(_) | Self::Push(_) | Self::Identity(_) | Self::People(_) => Vec::new(),
+            Self::Source(_)
+            | Self::Push(_)
+            | Self::Identity(_)
+            | Self::People(_)
+            | Self::Plugin(_) => Vec::new(),
             Self::Faces(_) | Self::CroppedFaces(_) => {
                 vec!["face-detector".into(), "face-mesh".into()]
             }
@@ -133,25 +148,34 @@ impl Kind {
         let inputs = needs.chain(self.welcomes(source)).filter(|topic| produced.contains(topic));
         let pushed = matches!(self, Self::Push(_)).then(|| topic::pushed(source));
         let inputs: Vec<_> = inputs.chain(pushed).map(|topic| topic.name).collect();
-        let (kind, source) = (self.clone(), source.to_owned());
+        let from_plugins = matches!(self, Self::People(_)).then(|| topic::fields("").name);
+        let (kind, node, source) = (self.clone(), name.to_owned(), source.to_owned());
         Blueprint {
             name: name.into(),
             kind: self.name(),
             ports: Ports {
-                inputs: inputs.clone(),
+                inputs: inputs.iter().cloned().chain(from_plugins).collect(),
                 outputs: self.outputs(&source),
                 ..Ports::default()
             },
             models: self.models(),
             blocks_for: match self {
                 Self::Source(settings) => settings.blocks_for(),
+                // Its node keeps the deadlines itself, since it can kill what misses one.
+                Self::Plugin(_) => Duration::from_secs(86_400),
                 _ => Duration::ZERO,
             },
-            build: Arc::new(move |workshop| kind.build(&source, &inputs, workshop)),
+            build: Arc::new(move |workshop| kind.build(&node, &source, &inputs, workshop)),
         }
     }
 
-    fn build(&self, source: &str, inputs: &[String], workshop: &Workshop) -> Result<Box<dyn Node>> {
+    fn build(
+        &self,
+        name: &str,
+        source: &str,
+        inputs: &[String],
+        workshop: &Workshop,
+    ) -> Result<Box<dyn Node>> {
         let faces = |settings, framing| {
             faces::Faces::new(source, &workshop.engine.library()?, settings, framing)
         };
@@ -173,6 +197,9 @@ impl Kind {
                 Box::new(identity::Identity::new(source, settings, workshop)?)
             }
             Self::People(_) => Box::new(people::People::new(source, inputs, workshop.unique_tag())),
+            Self::Plugin(options) => {
+                Box::new(plugin::PluginNode::new(&Spec::new(name, source, options), workshop)?)
+            }
         })
     }
 }

@@ -5,6 +5,7 @@ use attune_models::{Change, Crowd};
 use attune_protocol::topic::{self, ARRIVED, LEFT, RECOGNIZED, Topic};
 use attune_protocol::{Event, Version};
 
+use super::fields::Attachments;
 use super::join::{Join, Joined};
 use super::names::Names;
 use crate::bus::Packet;
@@ -21,6 +22,7 @@ pub struct People {
     crowd: Crowd,
     names: Names,
     join: Join,
+    attachments: Attachments,
     faces: Topic,
     bodies: Topic,
     emotions: Topic,
@@ -36,6 +38,7 @@ impl People {
             crowd: Crowd::new(id_tag),
             names: Names::default(),
             join: Join::new(inputs, WAIT_NS),
+            attachments: Attachments::default(),
             faces: topic::faces(source),
             bodies: topic::bodies(source),
             emotions: topic::emotions(source),
@@ -65,6 +68,7 @@ impl People {
         if update.people.is_empty() && (joined.lacks(&self.faces) || joined.lacks(&self.bodies)) {
             return Ok(());
         }
+        self.attachments.apply(&mut update.people, frame.captured_ns, faces.as_ref());
         let people = attune_protocol::People {
             v: Version,
             source: self.source.clone(),
@@ -104,7 +108,10 @@ impl People {
 
 impl Node for People {
     fn receive(&mut self, packet: Packet, turn: &mut Turn) -> Result<()> {
-        self.join.offer(packet, turn.now_ns)
+        match packet.topic().strip_prefix(&topic::fields("").name) {
+            Some(plugin) => self.attachments.note(plugin, &self.source, &packet),
+            None => self.join.offer(packet, turn.now_ns),
+        }
     }
 
     fn next_tick_ns(&self) -> Option<i64> {

@@ -1,0 +1,10 @@
+//! The plugins that are linked into the program. They run in a child process like any other.
+
+use attune_sdk::abi::Table;
+
+/// Each is `("name", attune_sdk::table::<TheType>())`.
+pub const BUNDLED: &[(&str, Table)] = &[];
+
+pub fn find(name: &str) -> Option<Table> {
+    BUNDLED.iter().find(|(known, _)| *known == name).map(|(_, table)| *table)
+}
