@@ -76,6 +76,24 @@ def test_a_bad_file_is_named_with_its_cause(name, content, cause, tmp_path):
         assert cause in message
 
 
+def test_frames_that_are_blanked_out_are_reported(man, tmp_path):
+    path = ffmpeg("-i", man, "-an", "-movflags", "faststart", tmp_path / "download.mp4")
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
+    assert "damaged" in attune("analyze", path, check=False).stderr
+    path.write_bytes(whole[: whole.index(b"mdat") + 4].ljust(len(whole), b"\0"))
+    assert "download.mp4" in refusal("run", "--publish", "tcp://127.0.0.1:*", "--source", path)
+
+
+def test_pixels_that_are_not_square_and_a_picture_with_no_extension(short, portrait, tmp_path):
+    squeezed = ffmpeg("-i", short, "-vf", "scale=iw/2:ih", tmp_path / "squeezed.mp4")
+    expected, message = analyze(short)[-1], analyze(squeezed)[-1]
+    assert message["frame"] == expected["frame"]
+    assert face_box(message) == pytest.approx(face_box(expected), abs=0.02)
+    nameless = shutil.copy(portrait, tmp_path / "subject01.happy")
+    assert analyze(nameless)[0]["people"] == analyze(portrait)[0]["people"]
+
+
 def test_one_bad_file_does_not_stop_a_folder(portrait, short, tmp_path):
     folder = tmp_path / "100% été: day 1"
     (folder / "inner").mkdir(parents=True)

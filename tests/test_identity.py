@@ -86,7 +86,7 @@ def test_enrol_rename_and_forget_with_no_host(portrait, woman, man, tmp_path):
     ("spoil", "cause"),
     [
         ("scale=iw/6:-1", "come closer"),
-        ("gblur=sigma=9", "blurred"),
+        ("gblur=sigma=9:steps=6", "blurred"),
         ("lutrgb=r=val/10:g=val/10:b=val/10", "too dark"),
         ("split,hstack", "2 faces"),
         ("drawbox=t=fill", "no face"),
@@ -135,6 +135,67 @@ def test_live_enrolment_survives_a_crash_and_forgetting_is_at_once(run, man):
     attune("people", "forget", "Rob", *state)
     assert heard.next("people/", 10)["people"][0]["name"] is None
     assert len(heard.on("events/")) == 1
+
+
+def test_whoever_takes_a_persons_place_gets_a_visit_of_their_own(portrait, woman, tmp_path):
+    attune("people", "enroll", "Bob", portrait)
+    attune("people", "enroll", "Ada", woman)
+    shots = [
+        part
+        for picture in (portrait, woman)
+        for part in ("-loop", 1, "-r", 10, "-t", 1.5, "-i", picture)
+    ]
+    clip = ffmpeg(*shots, "-lavfi", "concat", "-pix_fmt", "yuv420p", tmp_path / "swap.mp4")
+    people = people_in(analyze(clip, "--events", tmp_path / "events"))
+    named = {(person["id"], person["name"]) for person in people if person["name"]}
+    events = [json.loads(line) for line in (tmp_path / "events").read_text().splitlines()]
+    assert named == {(it["person"], it["label"]) for it in events if it["kind"] == "recognized"}
+    assert len(dict(named)) == 2
+
+
+def test_names_stay_on_their_people_when_the_face_node_restarts(run, portrait, woman, tmp_path):
+    # He comes second, so that a restart would give out the two tracks in either order.
+    scene = "[0]drawbox=t=fill:enable='lt(t,1)'[a];[a][1]hstack"
+    shots = [
+        part
+        for picture in (portrait, woman)
+        for part in ("-loop", 1, "-r", 10, "-t", 30, "-i", picture)
+    ]
+    clip = ffmpeg(
+        *shots, "-lavfi", scene, "-preset", "ultrafast", "-pix_fmt", "yuv420p", tmp_path / "two.mp4"
+    )
+    for name, picture in [("Bob", portrait), ("Ada", woman)]:
+        attune("people", "enroll", name, picture, "--state", tmp_path / "host/state")
+    host = run("--source", clip)
+    heard = host.listen("people/")
+    for _ in range(2):
+        eventually(
+            lambda: {it["name"] for it in heard.next("people/", 8)["people"]} == {"Ada", "Bob"}
+        )
+        host.call("host", "restart", node="faces")
+    faces = [
+        person for person in people_in(heard.on("people/")) if person["face"] and person["name"]
+    ]
+    assert {(person["name"], person["face"]["box"][0] < 0.5) for person in faces} == {
+        ("Bob", True),
+        ("Ada", False),
+    }
+
+
+def test_a_damaged_gallery_costs_only_the_names(run, man, tmp_path):
+    (tmp_path / "host/state").mkdir(parents=True)
+    (tmp_path / "host/state/gallery.sqlite").write_text("junk" * 1000)
+    host = run("--source", man, "--loop")
+    assert host.listen("people/").next("people/", 5)["people"]
+    assert host.nodes()["identity"]["state"] == "waiting"
+    assert "move it away" in host.nodes()["identity"]["last_error"]
+    assert (host.state / "gallery.sqlite").read_text() == "junk" * 1000
+
+
+def test_a_cropped_face_is_named_too(portrait, tmp_path):
+    attune("people", "enroll", "Bob", portrait)
+    crop = ffmpeg("-i", portrait, "-vf", "crop=200:200:195:92", tmp_path / "face.png")
+    assert names_in("--face-crops", crop) == ["Bob"]
 
 
 def test_nothing_is_stored_about_a_stranger(run, man, woman):

@@ -184,6 +184,16 @@ def test_a_second_host_cannot_take_the_port_or_the_folder(run, man):
     assert host.call("faces", "ping") == {"ok": None}
 
 
+def test_an_ipc_address_is_never_taken_from_a_file_or_another_host(run, man, tmp_path):
+    host = run("--source", man, "--loop", endpoint=f"ipc://{tmp_path}/taken")
+    host.wait_for("camera", state="running")
+    (tmp_path / "notes").write_text("keep")
+    for name, cause in [("taken", "already in use"), ("notes", "a file is there")]:
+        assert cause in refusal("run", "--source", man, "--publish", f"ipc://{tmp_path}/{name}")
+    assert host.listen("health/").next("health/")
+    assert (tmp_path / "notes").read_text() == "keep"
+
+
 def test_the_demo_tells_what_it_sees(man):
     lines = attune("demo", "--source", man, "--publish", "tcp://127.0.0.1:*").stdout.splitlines()
     assert lines[0].endswith("arrived")

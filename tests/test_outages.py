@@ -64,15 +64,25 @@ def test_results_resume_after_every_kind_of_outage(robot):
 def test_visits_end_when_the_host_that_saw_them_does(robot):
     pair = robot(people_on="gpu")
     head, gpu = pair.start_both()
+    freeze(pair, "head", 6)
+    pair.wait_for_people()
+    assert_nothing_was_stale(pair.heard)
+    assert [
+        event["kind"] for event in pair.heard.on("events/") if event["kind"] in ("arrived", "left")
+    ] == ["arrived", "left", "arrived"]
     gpu.stop(signal.SIGKILL)
-    eventually(lambda: pair.heard.on("events/left"))
+    eventually(lambda: len(pair.heard.on("events/left")) == 2)
     pair.start("gpu")
     pair.wait_for_people()
     kill(pair, "gpu")
     pair.wait_for_people()
     assert head.stop() == 0
-    assert_visits_are_closed(pair.heard)
-    assert len(pair.heard.on("events/arrived")) == 3
+    arrived, left = (
+        [event["person"] for event in pair.heard.on(f"events/{kind}")]
+        for kind in ("arrived", "left")
+    )
+    assert arrived == left
+    assert len(set(arrived)) >= 3
 
 
 def test_the_fallback_takes_over_and_hands_back(robot):
@@ -93,6 +103,15 @@ def test_the_fallback_takes_over_and_hands_back(robot):
     assert max(b - a for a, b in itertools.pairwise(times)) < 3
     assert len(ids_in(pair.heard.on("people/"))) == 1
     assert_nothing_was_stale(pair.heard)
+
+
+def test_the_fallback_stands_in_for_a_node_that_is_slow_to_start(robot, tmp_path):
+    os.mkfifo(tmp_path / "never.toml")
+    pair = robot(fallback=True)
+    pair.start("gpu", "--set", f"nodes.emotion.model={tmp_path}/never.toml")
+    pair.heard = pair.start("head", "--loop").listen("people/")
+    pair.wait_for_people()
+    assert pair.hosts["gpu"].call("host", "status")["ok"]["links"][0]["up"]
 
 
 def holdings(host):

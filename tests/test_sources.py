@@ -2,6 +2,7 @@
 
 import http.server
 import shutil
+import signal
 import socket
 import threading
 import time
@@ -65,6 +66,20 @@ def test_a_stream_that_falls_silent_is_waited_for_and_taken_up_again(run, jpeg, 
     assert all(message["people"] for message in heard.on("people/")[5:])
     assert "secret" not in host.log + str(host.nodes())
     assert host.nodes()["camera"]["restarts"] == 0
+    camera.close()
+
+
+def test_frames_that_waited_through_a_freeze_are_skipped(run, jpeg):
+    camera = HttpCamera(jpeg)
+    host = run("--source", camera.url)
+    heard = host.listen("faces/")
+    before = heard.next("faces/", 5)
+    host.process.send_signal(signal.SIGSTOP)
+    time.sleep(3)
+    host.process.send_signal(signal.SIGCONT)
+    after = heard.next("faces/", 10)
+    # Sixty frames were waiting.
+    assert after["frame"]["index"] - before["frame"]["index"] < 40
     camera.close()
 
 

@@ -69,7 +69,7 @@ def test_past_its_limit_a_node_is_failed_and_vouches_for_no_empty_room(run):
         host.call("bodies", "drill", fault="panic")
     assert {"state": "failed", "restarts": 2}.items() <= host.nodes()["bodies"].items()
     assert "has failed" in host.call("bodies", "ping")["error"]
-    heard.next("faces/", 2)
+    heard.next("faces/", 12)
     since = time.monotonic()
     heard.next("faces/", 15)
     assert heard.on("people/", since) == []

@@ -83,7 +83,7 @@ pub struct FaceView {
 pub type Emotions = Vec<Tracked<Emotion>>;
 
 /// `identities/<source>`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Identities {
     /// Changes with the gallery, after which earlier names may be wrong.
     pub revision: u64,

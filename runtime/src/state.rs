@@ -57,6 +57,9 @@ impl StateFolder {
         // SAFETY: `geteuid` takes nothing and cannot fail.
         ensure!(metadata.uid() == unsafe { libc::geteuid() }, "it belongs to another user");
         ensure!(metadata.mode() & libc::S_ISVTX == 0, "it is shared: name a folder inside it");
+        if metadata.mode() & 0o077 != 0 {
+            tracing::warn!("{} is now closed to other users, as a state folder", path.display());
+        }
         fs::set_permissions(path, Permissions::from_mode(OWNER_ONLY))?;
         Ok(Self { path: path.into(), handle: File::open(path)? })
     }

@@ -40,6 +40,7 @@ pub struct Crowd {
     id_tag: String,
     arrivals: u64,
     members: Vec<Member>,
+    parted: Vec<String>,
     bearing: Bearing,
     last: Option<PerFrame<()>>,
 }
@@ -47,7 +48,14 @@ pub struct Crowd {
 impl Crowd {
     /// Ids are `p1-<id_tag>`, `p2-<id_tag>` and so on.
     pub fn new(id_tag: String) -> Self {
-        Self { id_tag, arrivals: 0, members: Vec::new(), bearing: Bearing::default(), last: None }
+        Self {
+            id_tag,
+            arrivals: 0,
+            members: Vec::new(),
+            parted: Vec::new(),
+            bearing: Bearing::default(),
+            last: None,
+        }
     }
 
     /// An input is `None` while its perceiver is down, and may be of a slightly earlier frame.
@@ -85,7 +93,7 @@ impl Crowd {
             member.pass_time(elapsed_s, camera_shift);
         }
         let gone = self.members.extract_if(.., |member| member.is_gone());
-        update.left.extend(gone.filter_map(|member| member.id));
+        update.left.extend(gone.filter_map(|member| member.id).chain(self.parted.drain(..)));
 
         let mut pairs = cheapest_pairs(&self.members, &sightings, Member::mismatch);
         for (at, sighting) in sightings.iter().enumerate() {
@@ -134,10 +142,16 @@ impl Crowd {
         update
     }
 
+    /// This id turned out to be on someone else. It leaves on the next frame, and they arrive.
+    pub fn part_with(&mut self, id: &str) {
+        let parted = self.members.extract_if(.., |member| member.id.as_deref() == Some(id));
+        self.parted.extend(parted.filter_map(|member| member.id));
+    }
+
     /// Forgets everyone, and gives the ids of those who had arrived.
     pub fn everyone_leaves(&mut self) -> Vec<String> {
         self.bearing = Bearing::default();
-        self.members.drain(..).filter_map(|member| member.id).collect()
+        self.members.drain(..).filter_map(|member| member.id).chain(self.parted.drain(..)).collect()
     }
 }
 

@@ -172,7 +172,8 @@ impl FaceTracker {
     fn start_afresh(&mut self, frame: &PerFrame<Picture>) {
         self.tracks.clear();
         self.lost.clear();
-        self.next_track = 0;
+        // From the time, so that no reader takes a restarted tracker's ids for the old one's.
+        self.next_track = frame.captured_ns.unsigned_abs() / 1000;
         self.lookout = Lookout::new(if frame.footage.still { STILL_QUARRY } else { QUARRY });
         self.picture_px = frame.value.size();
     }

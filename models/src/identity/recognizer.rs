@@ -8,7 +8,7 @@ use super::{Embedding, Roster};
 use crate::Result;
 
 const SOON_NS: i64 = 80_000_000;
-const NOW_AND_THEN_NS: i64 = 1_000_000_000;
+const NOW_AND_THEN_NS: i64 = 500_000_000;
 const LOOKS_TO_NAME: usize = 2;
 const LOOKS_KEPT: usize = 6;
 /// Shares of the threshold. A name is kept down to the first; below the second is a stranger.
@@ -92,15 +92,17 @@ impl Evidence {
     }
 
     fn weigh(&mut self, look: Embedding, roster: &Roster, threshold: f32, is_only_look: bool) {
-        // Two people may have crossed and swapped tracks, so an odd look calls for quick ones.
-        let is_odd = !look.0.is_empty()
-            && self.looks.iter().any(|earlier| earlier.likeness(&look) < threshold / 2.0);
+        // The track may have passed to someone else, so the evidence starts again.
+        let is_odd = |earlier: &Embedding| earlier.likeness(&look) < threshold / 2.0;
+        if !look.0.is_empty() && self.looks.iter().all(is_odd) {
+            (self.looks, self.verdict) = (VecDeque::new(), None);
+        }
         if self.looks.len() == LOOKS_KEPT {
             self.looks.pop_front();
         }
         self.looks.push_back(look);
         let has_looked = |times| is_only_look || self.looks.len() >= times;
-        self.is_settled = has_looked(LOOKS_KEPT) && !is_odd;
+        self.is_settled = has_looked(LOOKS_KEPT);
 
         let face = Embedding::mean(self.looks.iter());
         let (held, likest) = (self.verdict.take(), roster.likest(&face));
@@ -197,8 +199,8 @@ mod tests {
     }
 
     #[test]
-    fn a_track_that_changes_hands_is_renamed_within_a_second_and_a_half() {
-        let words = story([(0.95, 0.0); 26].into_iter().chain([(0.0, 0.95); 15]));
+    fn a_track_that_changes_hands_is_renamed_within_a_second() {
+        let words = story([(0.95, 0.0); 26].into_iter().chain([(0.0, 0.95); 8]));
         assert_eq!((&*words[1], &*words[words.len() - 1]), ("Ada", "Bob"));
     }
 

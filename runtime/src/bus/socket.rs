@@ -3,9 +3,11 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::os::fd::BorrowedFd;
+use std::os::unix::fs::FileTypeExt;
+use std::os::unix::net::UnixStream;
 use std::task::{Poll, ready};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use attune_protocol::wire;
 use bytes::Bytes;
 use futures_util::Stream;
@@ -34,6 +36,13 @@ pub fn wakes(socket: &zmq::Socket) -> Result<impl Stream<Item = Wake> + use<>> {
 }
 
 pub fn bind(socket: &zmq::Socket, endpoint: &str) -> Result<()> {
+    // libzmq would silently delete whatever is at the path.
+    if let Some(path) = endpoint.strip_prefix("ipc://")
+        && let Ok(found) = std::fs::symlink_metadata(path)
+    {
+        ensure!(found.file_type().is_socket(), "cannot listen at {endpoint}: a file is there");
+        ensure!(UnixStream::connect(path).is_err(), "{endpoint} is already in use");
+    }
     socket.bind(endpoint).map_err(|error| match error {
         zmq::Error::EADDRINUSE => {
             anyhow!("the port of {endpoint} is already in use: stop what has it, or choose another")

@@ -180,7 +180,13 @@ impl<'a> Job<'a> {
             self.progress.set_position(number as u64 * STEPS_A_FILE + steps);
         }
         video.check_whole().with_context(bad_file)?;
-        video.position_ns.map(drop).context("it has no frames").with_context(bad_file)
+        video.position_ns.context("it has no frames").with_context(bad_file)?;
+        if video.ended_early() {
+            self.progress.suspend(|| {
+                tracing::warn!("{name} ends well before its stated length, and may be damaged")
+            });
+        }
+        Ok(())
     }
 
     fn annotated(

@@ -54,8 +54,12 @@ impl Gallery {
     fn existing(&mut self) -> Result<Option<&mut Connection>> {
         let path = self.path();
         if self.database.is_none() && path.exists() {
-            self.database =
-                Some(open(&path).with_context(|| format!("cannot open {}", path.display()))?);
+            self.database = Some(open(&path).with_context(|| {
+                format!(
+                    "cannot open {} (restore it, or move it away to start anew)",
+                    path.display()
+                )
+            })?);
         }
         Ok(self.database.as_mut())
     }

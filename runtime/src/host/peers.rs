@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use actix::Context;
 use anyhow::Result;
-use attune_protocol::topic::{ARRIVED, Delivery, LEFT};
+use attune_protocol::topic::Delivery;
 use attune_protocol::{NodeHealth, NodeState, Reply};
 use bytes::Bytes;
 
 use super::Host;
 use super::commands::Caller;
+use super::traffic::is_stale;
 use crate::bus::{Packet, Ports, Role};
 use crate::clock::nanoseconds;
 use crate::link::{Body, Hello, News, Peer};
@@ -17,9 +18,10 @@ use crate::link::{Body, Hello, News, Peer};
 /// After this long without a host, the visits that it announced are over and its events are old.
 const FORGET_AFTER: Duration = Duration::from_secs(5);
 /// How long another host has to show up at the start before its nodes are taken over.
-const GRACE_AT_START: Duration = Duration::from_millis(1500);
-/// A node's first results need a few rounds to arrive, so its stand-in stays that long.
-const HAND_BACK_ROUNDS: u32 = 4;
+const GRACE_AT_START: Duration = Duration::from_secs(1);
+/// Long enough for a quick restart to need no stand-in, and for a node's first results to arrive
+/// before its stand-in stops.
+const CHANGEOVER_ROUNDS: u32 = 4;
 
 /// A host's name on the bus, which no node can have.
 pub fn member(host: &str) -> String {
@@ -91,6 +93,8 @@ impl Host {
         }
         if is_back {
             tracing::info!("host `{}` is here", self.peers[index].name);
+            // What waited through the outage is old, although it would be sent only now.
+            self.router.take_chosen(&member, |_, delivery| delivery == Delivery::State);
             self.router.retell_visits(&member, self.clock.now_ns())?;
         }
         Ok(())
@@ -100,17 +104,15 @@ impl Host {
         let age_ns =
             packet.captured_ns().map_or(0, |time_ns| self.clock.now_ns().saturating_sub(time_ns));
         if delivery == Delivery::Event && age_ns > nanoseconds(FORGET_AFTER) {
-            // Visits that still last are told again. For the rest, readers see a gap.
-            match packet.topic().strip_prefix("events/") {
-                Some(LEFT) => {}
-                Some(ARRIVED) => return Ok(()),
-                _ => {
-                    self.router.skip(packet.topic());
-                    return Ok(());
-                }
-            }
+            // Readers see a gap. Its visits were closed long ago, and those that last are told again.
+            self.router.skip(packet.topic());
+            return Ok(());
         }
         let peer = &mut self.peers[index];
+        if is_stale(packet.topic(), age_ns) {
+            peer.drops += 1;
+            return Ok(());
+        }
         let published = self.router.publish(&member(&peer.name), packet);
         let published = published.inspect_err(|error| peer.reject(error)).unwrap_or_default();
         self.send_out(published)
@@ -155,17 +157,12 @@ impl Host {
             let home = self.peers.iter().find(|peer| peer.name == fallback.home && peer.is_up);
             let nodes = home.and_then(Peer::hello).map_or(&[][..], |hello| &hello.nodes);
             let state = nodes.iter().find(|node| node.name == *name).map(|node| node.state);
-            fallback.rounds_served_at_home = match state {
-                Some(NodeState::Running) => fallback.rounds_served_at_home.saturating_add(1),
-                _ => 0,
-            };
-            let is_needed = match state {
-                None | Some(NodeState::Failed | NodeState::Stopped) => {
-                    self.started.elapsed() > GRACE_AT_START
-                }
-                Some(_) => fallback.is_active && fallback.rounds_served_at_home < HAND_BACK_ROUNDS,
-            };
-            if std::mem::replace(&mut fallback.is_active, is_needed) != is_needed {
+            let is_needed = state != Some(NodeState::Running);
+            let is_settled =
+                is_needed == fallback.is_active || self.started.elapsed() < GRACE_AT_START;
+            fallback.rounds_unsettled = if is_settled { 0 } else { fallback.rounds_unsettled + 1 };
+            if fallback.rounds_unsettled >= CHANGEOVER_ROUNDS {
+                (fallback.is_active, fallback.rounds_unsettled) = (is_needed, 0);
                 let deed = if is_needed { "takes over from" } else { "hands back to" };
                 tracing::info!("`{name}` {deed} host `{}`", fallback.home);
                 self.router.declare(name, ward.ports());

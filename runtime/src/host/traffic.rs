@@ -17,6 +17,12 @@ const MAX_PASSES: usize = 100;
 /// The longest that sources wait at start-up for a slow node or host.
 const MAX_SOURCE_DELAY: Duration = Duration::from_secs(3);
 
+/// After a freeze or an outage, a behaviour engine must not act on the past. Other topics may be
+/// slow by nature.
+pub fn is_stale(topic: &str, age_ns: i64) -> bool {
+    topic.starts_with("people/") && age_ns > STALE_NS
+}
+
 impl Host {
     pub(super) fn sockets(&self) -> impl Iterator<Item = &zmq::Socket> {
         let outlets = self.outlets.iter().map(|outlet| &outlet.socket);
@@ -100,8 +106,7 @@ impl Host {
         for packet in packets {
             let (now_ns, captured_ns) = (self.clock.now_ns(), packet.captured_ns());
             let age_ns = captured_ns.map(|captured_ns| now_ns.saturating_sub(captured_ns));
-            // After a freeze or an outage, a behaviour engine must not act on the past.
-            if packet.topic().starts_with("people/") && age_ns > Some(STALE_NS) {
+            if is_stale(packet.topic(), age_ns.unwrap_or(0)) {
                 ward.drops += 1;
                 continue;
             }

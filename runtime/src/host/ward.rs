@@ -35,7 +35,7 @@ pub struct Ward {
 pub struct Fallback {
     pub home: String,
     pub is_active: bool,
-    pub rounds_served_at_home: u32,
+    pub rounds_unsettled: u32,
 }
 
 pub enum Life {

@@ -26,7 +26,9 @@ impl From<&str> for Address {
             Self::Camera(text.into())
         } else if has_scheme {
             Self::Stream(text.into())
-        } else if text.contains(" ! ") && !std::path::Path::new(text).exists() {
+        } else if (text.contains(" ! ") || text.contains("://"))
+            && !std::path::Path::new(text).exists()
+        {
             Self::Pipeline(text.into())
         } else {
             Self::Files(text.into())
@@ -54,9 +56,11 @@ impl fmt::Display for Address {
             Self::Files(path) => path.display().fmt(formatter),
             Self::Stream(url) => {
                 let (scheme, rest) = url.split_once("://").unwrap_or_default();
-                let after_login = rest.rsplit('@').next().unwrap_or_default();
-                let host = after_login.split(['/', '?']).next().unwrap_or_default();
-                write!(formatter, "the stream at {scheme}://{host}")
+                // With an `@` after a `?`, either side of it may be the secret.
+                let (login, after_login) = rest.rsplit_once('@').unwrap_or(("", rest));
+                let host =
+                    after_login.split(['/', '?']).next().filter(|_| !login.contains(['?', '=']));
+                write!(formatter, "the stream at {scheme}://{}", host.unwrap_or("…"))
             }
             Self::Pipeline(pipeline) => {
                 let first = pipeline.split_whitespace().next().unwrap_or_default();
@@ -80,6 +84,8 @@ mod tests {
                 "rtspsrc location=rtsp://me:pw@cam ! decodebin",
                 "the GStreamer pipeline from rtspsrc",
             ),
+            ("http://cam/v?user=me@lab.org&pwd=x", "the stream at http://…"),
+            ("uridecodebin uri=rtsp://me:pw@cam", "the GStreamer pipeline from uridecodebin"),
             ("clips/100% wow!.mp4", "clips/100% wow!.mp4"),
         ] {
             assert_eq!(Address::from(text).to_string(), shown);

@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use opencv::core::{Mat, MatTraitConst, Vector};
+use opencv::core::{Mat, MatTraitConst, Size, Vector};
+use opencv::imgproc;
 use opencv::videoio::{self as cv, VideoCapture, VideoCaptureTrait, VideoCaptureTraitConst};
 
 use super::container::{self, Container};
@@ -16,6 +18,8 @@ use crate::clock::{MILLISECOND_NS, SECOND_NS};
 const TEXT_CODECS: [&[u8; 4]; 4] = [b"ansi", b"bint", b"xbin", b"idf\0"];
 /// A damaged frame looks like the end of the file, so the end is tried this often.
 const TRIES_AT_THE_END: u32 = 100;
+const LONG_GAP: Duration = Duration::from_millis(200);
+const LONGEST_SKIP: Duration = Duration::from_secs(1);
 const FALLBACK_FPS: f64 = 30.0;
 
 pub struct Capture {
@@ -28,6 +32,9 @@ pub struct Capture {
     damaged_frames: u32,
     /// The time of the frame that was last grabbed, from the start of the recording.
     pub position_ns: Option<i64>,
+    last_grab: Option<Instant>,
+    last_gap: Duration,
+    pixel_aspect: f64,
     picture: Mat,
 }
 
@@ -95,6 +102,9 @@ impl Capture {
         Ok(Self {
             declared_frames: Some(count(cv::CAP_PROP_FRAME_COUNT)?).filter(|&frames| frames > 0),
             fps: fps.unwrap_or(FALLBACK_FPS),
+            pixel_aspect: video.get(cv::CAP_PROP_SAR_NUM)? / video.get(cv::CAP_PROP_SAR_DEN)?,
+            last_grab: None,
+            last_gap: Duration::ZERO,
             video,
             rotation: Rotation::default(),
             missing_bytes: 0,
@@ -107,8 +117,7 @@ impl Capture {
     /// Moves to the next frame. False at the end of a recording.
     pub fn advance(&mut self) -> Result<bool> {
         if self.declared_frames.is_none() {
-            ensure!(self.video.grab()?, "it stopped sending frames");
-            return Ok(true);
+            return self.grab_newest().map(|()| true);
         }
         for failed_tries in 0..TRIES_AT_THE_END {
             if self.video.grab()? {
@@ -128,6 +137,32 @@ impl Capture {
         Ok(false)
     }
 
+    /// After opening or a pause, old frames wait in buffers. They are skipped until one has to be
+    /// waited for.
+    fn grab_newest(&mut self) -> Result<()> {
+        let mut grab = || {
+            let asked = Instant::now();
+            ensure!(self.video.grab()?, "it stopped sending frames");
+            Ok(asked.elapsed())
+        };
+        grab()?;
+        let gap = self.last_grab.map(|last| last.elapsed());
+        if gap.is_none_or(|gap| gap > LONG_GAP.max(2 * self.last_gap)) {
+            let (started, half_period) = (Instant::now(), Duration::from_secs_f64(0.5 / self.fps));
+            while grab()? < half_period && started.elapsed() < LONGEST_SKIP {}
+        }
+        (self.last_grab, self.last_gap) = (Some(Instant::now()), gap.unwrap_or_default());
+        Ok(())
+    }
+
+    /// Whether a recording has ended well before its stated length. A video that was trimmed
+    /// without encoding it again, or whose sound runs on, does so too.
+    pub fn ended_early(&self) -> bool {
+        let stated_ns = self.declared_frames.unwrap_or(0) as f64 * self.period_ns() as f64;
+        let played_ns = self.position_ns.unwrap_or(0).saturating_add(5 * self.period_ns());
+        (played_ns as f64) < 0.9 * stated_ns
+    }
+
     pub fn period_ns(&self) -> i64 {
         (SECOND_NS as f64 / self.fps) as i64
     }
@@ -136,6 +171,18 @@ impl Capture {
     pub fn picture(&mut self) -> Result<&Mat> {
         let is_read = self.video.retrieve(&mut self.picture, 0)? && !self.picture.empty();
         ensure!(is_read, "a frame cannot be decoded");
+        // DVDs and camcorders store pixels that are not square. An unknown aspect is 0 or NaN.
+        if (0.2..5.0).contains(&self.pixel_aspect) && (self.pixel_aspect - 1.0).abs() > 0.02 {
+            let stored = std::mem::take(&mut self.picture);
+            imgproc::resize(
+                &stored,
+                &mut self.picture,
+                Size::default(),
+                self.pixel_aspect,
+                1.0,
+                imgproc::INTER_LINEAR,
+            )?;
+        }
         if let Some(upright) = self.rotation.apply(&self.picture)? {
             self.picture = upright;
         }

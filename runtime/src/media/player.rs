@@ -72,6 +72,11 @@ impl Player {
                 let before_ns = capture.position_ns;
                 let moved =
                     capture.advance().with_context(|| format!("lost {}", self.settings.source))?;
+                ensure!(
+                    moved || !self.files.is_empty() || !capture.ended_early(),
+                    "{} broke off",
+                    self.settings.source
+                );
                 moved.then(|| {
                     capture.position_ns.zip(before_ns).map_or(0, |(now, before)| now - before)
                 })
@@ -106,7 +111,11 @@ impl Player {
 fn open_first_good(files: &[PathBuf], from: usize) -> Result<(usize, MediaFile)> {
     for (position, path) in files.iter().enumerate().skip(from) {
         let whole = MediaFile::open(path).and_then(|file| match &file {
-            MediaFile::Video(capture) => capture.check_whole().map(|()| file),
+            MediaFile::Video(capture) => {
+                capture.check_whole()?;
+                ensure!(Capture::open_file(path)?.advance()?, "it has no frames");
+                Ok(file)
+            }
             MediaFile::Picture(_) => Ok(file),
         });
         match whole.with_context(|| format!("cannot play {}", path.display())) {

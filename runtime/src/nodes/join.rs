@@ -58,7 +58,7 @@ impl Joined {
         Ok(packet.map(Packet::decode).transpose()?)
     }
 
-    /// Whether this is an input that may well be dead.
+    /// Whether this is an input that has said nothing for too long, and may well be dead.
     pub fn lacks(&self, topic: &Topic) -> bool {
         self.silent.contains(&topic.name)
     }
@@ -125,7 +125,7 @@ impl Join {
             for input in &mut self.inputs {
                 input.late |= !input.has_reached(&joined.frame);
                 let value = input.value_for(&joined.frame);
-                if input.late || value.is_none() {
+                if value.is_none() {
                     joined.silent.push(input.topic.clone());
                 }
                 joined.values.extend(value);
@@ -224,12 +224,12 @@ mod tests {
 
         offer(&mut join, faces("c"), 1, 0);
         assert_eq!(due(&mut join, 149), []);
-        assert_eq!(due(&mut join, 150), [(1, Some(0), true)]);
+        assert_eq!(due(&mut join, 150), [(1, Some(0), false)]);
         for index in 2..8 {
             offer(&mut join, faces("c"), index, 0);
             assert_eq!(
                 due(&mut join, index * PERIOD_MS),
-                [(index as u64, (index <= 5).then_some(0), true)]
+                [(index as u64, (index <= 5).then_some(0), index > 5)]
             );
         }
 

@@ -1,6 +1,6 @@
 //! A name is decided for a face, and then stays with its person when they turn away.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use attune_models::CrowdUpdate;
 use attune_protocol::{Identities, PerFrame};
@@ -8,45 +8,59 @@ use attune_protocol::{Identities, PerFrame};
 #[derive(Default)]
 pub struct Names {
     revision: u64,
-    by_person: BTreeMap<String, String>,
-    announced: BTreeSet<String>,
+    /// Of those who are in view. Whoever reappears in a hidden person's place may be someone else.
+    shown: BTreeMap<String, String>,
+    /// Everyone who has been `recognized` on this visit, and the name that they last had.
+    visits: BTreeMap<String, Option<String>>,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// Each id with its name, or none for a stranger.
+    pub recognized: Vec<(String, Option<String>)>,
+    /// Ids that have passed to another enrolled person, whose visit should be a new one.
+    pub replaced: Vec<String>,
 }
 
 impl Names {
-    /// Names the people, and gives the id and the name of each who is newly recognised.
     pub fn apply(
         &mut self,
         update: &mut CrowdUpdate,
         news: Option<&PerFrame<Identities>>,
-    ) -> Vec<(String, Option<String>)> {
-        self.by_person.retain(|person, _| !update.left.contains(person));
-        self.announced.retain(|person| !update.left.contains(person));
-        let mut recognized = Vec::new();
-        if let Some(news) = news {
-            // Somebody may have been forgotten or renamed.
-            if std::mem::replace(&mut self.revision, news.value.revision) != news.value.revision {
-                self.by_person.clear();
-            }
-            // News from before the face perceiver restarted is of other tracks with the same ids.
-            for (person, face) in
-                update.face_tracks.iter().filter(|(_, face)| news.captured_ns >= face.since_ns)
-            {
-                let Some(verdict) = news.value.identities.iter().find(|it| it.track == face.track)
-                else {
-                    continue;
-                };
-                let name = &verdict.value.name;
-                self.by_person
-                    .retain(|holder, held| holder != person && Some(&*held) != name.as_ref());
-                self.by_person.extend(name.clone().map(|name| (person.clone(), name)));
-                if self.announced.insert(person.clone()) {
-                    recognized.push((person.clone(), name.clone()));
-                }
-            }
-        }
+    ) -> Findings {
+        self.visits.retain(|person, _| !update.left.contains(person));
+        self.shown.retain(|id, _| update.people.iter().any(|person| person.id == *id));
+        let findings = news.map(|news| self.learn(update, &news.value)).unwrap_or_default();
         for person in &mut update.people {
-            person.name = self.by_person.get(&person.id).cloned();
+            person.name = self.shown.get(&person.id).cloned();
         }
-        recognized
+        findings
+    }
+
+    fn learn(&mut self, update: &CrowdUpdate, news: &Identities) -> Findings {
+        // Somebody may have been forgotten or renamed.
+        if std::mem::replace(&mut self.revision, news.revision) != news.revision {
+            self.shown.clear();
+            self.visits.values_mut().for_each(|name| *name = None);
+        }
+        let mut findings = Findings::default();
+        for (person, face) in &update.face_tracks {
+            let Some(verdict) = news.identities.iter().find(|it| it.track == face.track) else {
+                continue;
+            };
+            let name = &verdict.value.name;
+            self.shown.retain(|holder, held| holder != person && Some(&*held) != name.as_ref());
+            let known = self.visits.entry(person.clone()).or_insert_with(|| {
+                findings.recognized.push((person.clone(), name.clone()));
+                None
+            });
+            let Some(name) = name else { continue };
+            if known.get_or_insert_with(|| name.clone()) == name {
+                self.shown.insert(person.clone(), name.clone());
+            } else {
+                findings.replaced.push(person.clone());
+            }
+        }
+        findings
     }
 }

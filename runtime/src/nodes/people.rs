@@ -54,15 +54,17 @@ impl People {
         let emotions = joined.value(&self.emotions)?;
         let mut update =
             self.crowd.update(frame, faces.as_ref(), bodies.as_ref(), emotions.as_ref());
-        let recognized = self.names.apply(&mut update, joined.value(&self.identities)?.as_ref());
+        let findings = self.names.apply(&mut update, joined.value(&self.identities)?.as_ref());
         self.announce(LEFT, update.left, frame.captured_ns, turn)?;
         self.announce(ARRIVED, update.arrived, frame.captured_ns, turn)?;
-        for (person, name) in recognized {
+        for (person, name) in findings.recognized {
             self.tell(RECOGNIZED, person, name, frame.captured_ns, turn)?;
         }
         for Change { kind, person, label } in update.changes {
             self.tell(kind, person, Some(label), frame.captured_ns, turn)?;
         }
+
+        findings.replaced.iter().for_each(|id| self.crowd.part_with(id));
 
         // An empty list says that nobody is there, which a silent perceiver cannot vouch for.
         if update.people.is_empty() && (joined.lacks(&self.faces) || joined.lacks(&self.bodies)) {

@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use attune_models::{Embedder, IdentitySettings, Recognizer, Roster, check_likeness};
 use attune_protocol::topic::{self, Topic};
-use attune_protocol::{Command, Crops, FaceCrop, Identities, PerFrame, Value, wire};
+use attune_protocol::{Command, Crops, FaceCrop, Identities, NodeState, PerFrame, Value, wire};
 use serde::Deserialize;
 
 use self::enrolment::Enrolment;
@@ -31,6 +31,7 @@ pub struct Identity {
     loading: Option<JoinHandle<Result<Embedder>>>,
     recognizer: Recognizer,
     revision: u64,
+    trouble: Option<String>,
     checked_ns: i64,
     enrolment: Option<Enrolment>,
     last_enrolment: Option<Progress>,
@@ -57,13 +58,26 @@ impl Identity {
             embedder: None,
             loading: None,
             revision: 0,
+            trouble: None,
             checked_ns: 0,
             enrolment: None,
             last_enrolment: None,
         };
-        node.gallery.has_changed()?;
-        node.read_gallery()?;
+        let read = node.gallery.has_changed().and_then(|_| node.read_gallery());
+        if workshop.live.is_some() {
+            node.note(read)
+        } else {
+            read?
+        }
         Ok(node)
+    }
+
+    /// A robot that cannot read its gallery goes on without names.
+    fn note(&mut self, read: Result<()>) {
+        if let Err(error) = read {
+            tracing::error!("nobody will be named: {error:#}");
+            self.trouble = Some(format!("{error:#}"));
+        }
     }
 
     fn read_gallery(&mut self) -> Result<()> {
@@ -74,6 +88,7 @@ impl Identity {
         let roster =
             self.embedder.as_ref().map(|embedder| self.gallery.roster(embedder)).transpose()?;
         self.recognizer = Recognizer::new(roster.unwrap_or_default(), self.settings.threshold);
+        self.trouble = None;
         self.revision = crc32fast::hash(&wire::encode_payload(&enrolled)?).into();
         Ok(())
     }
@@ -130,15 +145,20 @@ pub fn manage(gallery: &mut Gallery, command: &Command) -> Result<Value> {
 impl Node for Identity {
     fn receive(&mut self, packet: Packet, turn: &mut Turn) -> Result<()> {
         let crops: PerFrame<Crops> = packet.decode()?;
-        if turn.now_ns >= self.checked_ns + CHECK_NS {
+        if self.trouble.is_none() && turn.now_ns >= self.checked_ns + CHECK_NS {
             self.checked_ns = turn.now_ns;
-            if self.gallery.has_changed()? {
-                self.read_gallery()?;
-            }
+            let read = self
+                .gallery
+                .has_changed()
+                .and_then(|has_changed| if has_changed { self.read_gallery() } else { Ok(()) });
+            self.note(read);
         }
         self.enrolment
             .iter_mut()
             .try_for_each(|enrolment| enrolment.watch(&crops.value, turn.now_ns))?;
+        if self.trouble.is_some() {
+            return turn.publish(&self.output, &crops.with(Identities::default()));
+        }
         let identities = self.recognizer.recognize(
             &crops,
             self.embedder.as_mut().map(|embedder| |crop: &FaceCrop| embedder.embed(crop)),
@@ -182,8 +202,10 @@ impl Node for Identity {
     }
 
     fn condition(&self) -> Condition {
-        self.embedder
-            .as_ref()
-            .map_or_else(Condition::running, |it| Condition::running_on(it.device()))
+        Condition {
+            state: if self.trouble.is_some() { NodeState::Waiting } else { NodeState::Running },
+            device: self.embedder.as_ref().map(|embedder| embedder.device().to_string()),
+            trouble: self.trouble.clone(),
+        }
     }
 }
