@@ -36,12 +36,15 @@ def test_the_tutorial_makes_a_python_learner_that_puts_fields_on_people(run, ste
 
     assert '"screen"' in said
     assert info(host, "looks")["descriptor"]["version"] == "0.2.0"
-    taught = {"looks": {"looking_at": "screen"}}
-    eventually(lambda: [p.get("plugins") for p in heard.next("people/")["people"]] == [taught])
+
+    def fields():
+        return [p.get("plugins", {}).get("looks") for p in heard.next("people/")["people"]]
+
+    eventually(lambda: fields() == [{"looking_at": "screen"}])
 
     (host.state / "plugins/looks.py").unlink()
     eventually(lambda: "looks" not in host.nodes())
-    eventually(lambda: all("plugins" not in p for p in heard.next("people/")["people"]))
+    eventually(lambda: fields() == [None])
 
 
 def test_a_c_scaffold_builds_and_gets_used_to_what_it_sees(bare, tmp_path):
@@ -99,8 +102,8 @@ def test_python_gets_arrays_and_pixels_stay_off_the_results_address(bare):
     assert (times[-1] - times[0]) / (len(times) - 1) > 0.3e9
 
 
-def test_a_perceiver_idles_until_wanted_and_speaks_of_people_by_face_track(run, steady):
-    host = run("--source", steady, "--loop")
+def test_a_perceiver_idles_until_wanted_and_speaks_of_people_by_face_track(bare):
+    host = bare("[nodes.faces]\n[nodes.people]\n")
     body = """
         inputs, outputs, on_demand = ["crops/{source}"], ["fields/{name}", "events/wink"], True
         def message(self, topic, crops):

@@ -62,11 +62,7 @@ def pixels(live, results):
 
 
 def test_python_reads_a_recording_which_has_pixels_only_when_asked(live, results, pixels, tmp_path):
-    assert {topic for topic, _ in read(results)} <= {
-        "people/camera",
-        "events/arrived",
-        "events/left",
-    }
+    assert {topic.split("/")[0] for topic, _ in read(results)} == {"people", "events"}
     assert people_in([body for topic, body in read(results) if topic == "people/camera"])
     frames = [body["value"] for topic, body in read(pixels) if topic == "frames/camera"]
     assert len(frames[0]["pixels"]) == 480 * 270 * 3

@@ -2,9 +2,14 @@
 
 import sys
 
-from . import efficiency, gallery, split
+from . import efficiency, gallery, plugins, split
 
-BENCHMARKS = {"efficiency": efficiency.main, "split": split.main, "gallery": gallery.main}
+BENCHMARKS = {
+    "efficiency": efficiency.main,
+    "plugins": plugins.main,
+    "split": split.main,
+    "gallery": gallery.main,
+}
 
 for name in sys.argv[1:] or BENCHMARKS:
     BENCHMARKS[name]()

@@ -1,4 +1,4 @@
-"""How long a Rust plugin takes to reload, and to answer."""
+"""How long a Rust plugin takes to reload and to answer, and what faulty ones cost `people`."""
 
 import shutil
 import statistics
@@ -11,10 +11,13 @@ from pathlib import Path
 import msgpack
 import zmq
 
-from ..harness import PROGRAM, ROOT, Host, connect
+from ..harness import PROGRAM, ROOT, Host, connect, sample
+from ..plugins import counter, drop
 
 ROUND_TRIPS = 3000
 RELOADS = 20
+FAULTS = ("segfault", "abort", "hang", "memory", "flood", "chatter", "garbage", "undeclared")
+WINDOW_S = 5
 
 
 def main() -> None:
@@ -30,6 +33,27 @@ def main() -> None:
             measure(host, built)
         finally:
             host.stop()
+        host = Host(folder / "faults", "--source", sample("single-face"), "--loop")
+        try:
+            measure_faults(host)
+        finally:
+            host.stop()
+
+
+def measure_faults(host: Host) -> None:
+    heard = host.listen("people/")
+    for fault in FAULTS:
+        drop(host, f"{fault}.so", counter(TIMEOUT_S=3.0))
+    for fault in FAULTS:
+        host.wait_for(fault, state="running")
+    for title, faults in (("healthy", ()), ("failing at once", FAULTS)):
+        heard.next("people/", 10)
+        since = time.monotonic()
+        for fault in faults:
+            host.call(fault, "fail", how=fault)
+        time.sleep(WINDOW_S)
+        rate_hz = len(heard.on("people/", since)) / (time.monotonic() - since)
+        print(f"people, with {len(FAULTS)} plugins {title}: {rate_hz:.1f} Hz")
 
 
 def measure(host: Host, built: Path) -> None:
