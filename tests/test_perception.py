@@ -32,7 +32,7 @@ def test_one_man_goes_from_neutral_to_happy():
 
 
 def test_nobody_is_reported_on_a_title():
-    cut = 73
+    cut = 72
     is_seen = [bool(message["people"]) for message in analyze(sample("face-noface"))]
     assert all(is_seen[2:cut])
     assert not any(is_seen[cut + 5 :])
@@ -57,6 +57,16 @@ def test_three_people_keep_their_ids(widths_a_second, tmp_path):
     orders = [order for order in map(from_the_left, messages) if len(order) == 3]
     assert len(orders) >= 0.9 * len(messages)
     assert len(set(orders)) == 1
+
+
+@needs_data
+def test_a_swinging_arm_makes_no_second_person():
+    assert len(ids_in(analyze(DATA / "actions/utd_mhad/a1_s2_t3_color.mp4"))) == 1
+
+
+@needs_data
+def test_a_small_jogger_is_found_side_on_at_each_of_four_passes():
+    assert len(ids_in(analyze(DATA / "actions/kth/person15_jogging_d1_uncomp.mp4"))) == 4
 
 
 @needs_data

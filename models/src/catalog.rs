@@ -17,6 +17,7 @@ const ONNXRUNTIME: &str = include_str!("../manifests/onnxruntime-x86_64.toml");
 const MANIFESTS: &[(&str, &str)] = &manifests![
     "face-detector",
     "face-mesh",
+    "face-cover",
     "body-detector",
     "body-landmarks",
     "emotion",

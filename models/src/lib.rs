@@ -18,6 +18,7 @@ mod import;
 mod lookout;
 mod manifest;
 mod picture;
+mod repose;
 mod smoothing;
 mod warp;
 
@@ -32,7 +33,7 @@ pub use identity::{
     Embedder, Embedding, IdentitySettings, Recognizer, Roster, Unfit, check_likeness,
     choose_subject,
 };
-pub use manifest::{Colour, Input, Manifest, Source};
+pub use manifest::{Activation, Colour, Input, Manifest, Source};
 pub use picture::{Picture, image_of};
 
 /// Property tests that try the same cases on every run.

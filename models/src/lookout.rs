@@ -13,13 +13,18 @@ use crate::warp::pixels_of;
 /// While things keep changing, searches are at most this far apart, so that a newcomer is found
 /// and confirmed within half a second.
 const BUSY_INTERVAL_S: f32 = 0.41;
+/// They grow this far apart while all the change is where known people's own arms would be. A
+/// newcomer has to cross other ground to get there.
+const FIDGET_INTERVAL_S: f32 = 1.65;
 /// The whole picture is searched this often even if nothing changes.
 const IDLE_INTERVAL_S: f32 = 4.0;
 /// The least time from one search of a large area tile by tile to the next.
 const SWEEP_INTERVAL_S: f32 = 1.0;
 /// A tile's side, in long sides of the picture.
 const TILE_SIDE: f32 = 0.4;
-const TILES_PER_S: f32 = 25.0;
+/// The same for combing through a crowd. A face that one size misses, another may find.
+const COMB_TILE_SIDES: [f32; 3] = [0.22, 0.27, 0.18];
+const TILES_PER_S: f32 = 40.0;
 
 /// What a detector needs of its searches.
 #[derive(Clone, Copy)]
@@ -37,11 +42,13 @@ pub struct Lookout {
     /// Each thumbnail pixel as it was when last searched, or last covered by a known person.
     explained: Mat,
     known_before: Vec<Rect>,
-    difference: Mat,
     changed: Mat,
     since_search_s: f32,
+    fidget_wait_s: f32,
     since_sweep_s: f32,
     until_whole_s: f32,
+    until_comb_s: f32,
+    combs: usize,
     retry_s: f32,
     /// Change that has been searched only from afar.
     unswept: Option<Rect>,
@@ -54,10 +61,12 @@ impl Lookout {
             quarry,
             explained: Mat::default(),
             known_before: Vec::new(),
-            difference: Mat::default(),
             changed: Mat::default(),
             since_search_s: 0.0,
-            since_sweep_s: 0.0,
+            fidget_wait_s: 0.0,
+            since_sweep_s: SWEEP_INTERVAL_S,
+            until_comb_s: 0.0,
+            combs: 0,
             until_whole_s: IDLE_INTERVAL_S,
             retry_s: BUSY_INTERVAL_S / 2.0,
             unswept: None,
@@ -77,19 +86,38 @@ impl Lookout {
         self.until_whole_s = self.until_whole_s.min(self.retry_s);
     }
 
-    /// The regions to search in this frame: usually none. `known` is where known people are.
+    /// There is a distant crowd: every so often, all of a large picture is searched in small tiles.
+    pub fn comb(&mut self, picture_px: Vec2) {
+        let whole = Rect::of_size(picture_px);
+        if self.until_comb_s <= 0.0 && self.is_blurred(whole, picture_px) {
+            let side =
+                COMB_TILE_SIDES[self.combs % COMB_TILE_SIDES.len()] * picture_px.max_element();
+            // The detector is weak at the rim of its view, so the tiles overhang the picture.
+            self.tiles.extend(tiles(whole.padded(0.12 * side), side));
+            (self.until_comb_s, self.combs) = (IDLE_INTERVAL_S, self.combs + 1);
+        }
+    }
+
+    /// The tiles that later frames would have searched.
+    pub fn take_tiles(&mut self) -> Vec<Region> {
+        std::mem::take(&mut self.tiles)
+    }
+
+    /// The regions to search in this frame: usually none. `known` is where known people are, and
+    /// `reaches` is where else they may cause change.
     pub fn searches(
         &mut self,
         thumbnail: &Mat,
         picture_px: Vec2,
         known: Vec<Rect>,
+        reaches: &[Rect],
         elapsed_s: f32,
     ) -> Result<Vec<Region>> {
         let whole = Rect::of_size(picture_px);
         if self.explained.empty() {
             thumbnail.copy_to(&mut self.explained)?;
             let tiles = if self.is_blurred(whole, picture_px) {
-                tiles(whole, picture_px)
+                tiles(whole, TILE_SIDE * picture_px.max_element())
             } else {
                 Vec::new()
             };
@@ -98,11 +126,22 @@ impl Lookout {
         self.since_search_s += elapsed_s;
         self.since_sweep_s += elapsed_s;
         self.until_whole_s -= elapsed_s;
+        self.until_comb_s -= elapsed_s;
         self.explain(thumbnail, picture_px, known)?;
 
         let whole_is_due = self.until_whole_s <= 0.0;
         let may_search = whole_is_due || self.since_search_s + elapsed_s > BUSY_INTERVAL_S;
-        let change = if may_search { self.unexplained(thumbnail, picture_px)? } else { None };
+        let mut change = if may_search { self.unexplained(thumbnail, picture_px)? } else { None };
+        if change.is_some() && !whole_is_due && self.is_all_within(reaches, picture_px)? {
+            if self.since_search_s < self.fidget_wait_s {
+                change = None;
+            } else {
+                self.fidget_wait_s =
+                    (2.0 * self.fidget_wait_s.max(BUSY_INTERVAL_S)).min(FIDGET_INTERVAL_S);
+            }
+        } else if may_search && change.is_none() && self.since_search_s > self.fidget_wait_s {
+            self.fidget_wait_s = 0.0;
+        }
         let area = if whole_is_due { Some(whole) } else { change };
         let region = area.map(|area| self.region_for(area, picture_px));
         if let Some(region) = region {
@@ -124,8 +163,7 @@ impl Lookout {
     /// Accepts whatever shows where known people are, or have just been.
     fn explain(&mut self, thumbnail: &Mat, picture_px: Vec2, known: Vec<Rect>) -> Result<()> {
         for rect in known.iter().chain(&self.known_before) {
-            let part =
-                pixels_of(rect.scaled(THUMBNAIL_PX / picture_px), Rect::of_size(THUMBNAIL_PX));
+            let part = thumbnail_part(*rect, picture_px);
             thumbnail.roi(part)?.copy_to(&mut self.explained.roi_mut(part)?)?;
         }
         self.known_before = known;
@@ -133,16 +171,19 @@ impl Lookout {
     }
 
     fn unexplained(&mut self, thumbnail: &Mat, picture_px: Vec2) -> Result<Option<Rect>> {
-        // Contrast falls with the light.
-        let least_difference = (0.1 * core::mean_def(thumbnail)?[0]).max(4.0);
-        core::absdiff(thumbnail, &self.explained, &mut self.difference)?;
-        core::compare(&self.difference, &least_difference, &mut self.changed, CMP_GT)?;
+        mark_changes(thumbnail, &self.explained, &mut self.changed)?;
         if core::count_non_zero(&self.changed)? < self.quarry.least_change {
             return Ok(None);
         }
-        let rect = imgproc::bounding_rect(&self.changed)?;
-        let corners = [rect.tl(), rect.br()].map(|at| Vec2::new(at.x as f32, at.y as f32));
-        Ok(Some(Rect::around(corners).scaled(picture_px / THUMBNAIL_PX)))
+        Ok(Some(picture_part(imgproc::bounding_rect(&self.changed)?, picture_px)))
+    }
+
+    /// Whether what `unexplained` last found lies in these parts of the picture.
+    fn is_all_within(&mut self, parts: &[Rect], picture_px: Vec2) -> Result<bool> {
+        for part in parts {
+            self.changed.roi_mut(thumbnail_part(*part, picture_px))?.set_to_def(&0.0)?;
+        }
+        Ok(core::count_non_zero(&self.changed)? < self.quarry.least_change)
     }
 
     /// A square with room around `area`, showing as much of the picture as it can.
@@ -164,16 +205,35 @@ impl Lookout {
             && self.since_sweep_s >= SWEEP_INTERVAL_S
             && let Some(area) = self.unswept.take()
         {
-            (self.tiles, self.since_sweep_s) = (tiles(area, picture_px), 0.0);
+            (self.tiles, self.since_sweep_s) =
+                (tiles(area, TILE_SIDE * picture_px.max_element()), 0.0);
         }
         let share = (elapsed_s * TILES_PER_S).ceil() as usize;
         self.tiles.split_off(self.tiles.len().saturating_sub(share))
     }
 }
 
+/// Makes `changed` a mask of where two thumbnails differ by more than noise.
+pub fn mark_changes(now: &Mat, before: &Mat, changed: &mut Mat) -> opencv::Result<()> {
+    // Contrast falls with the light.
+    let least_difference = (0.1 * core::mean_def(now)?[0]).max(4.0);
+    let mut difference = Mat::default();
+    core::absdiff(now, before, &mut difference)?;
+    core::compare(&difference, &least_difference, changed, CMP_GT)
+}
+
+pub fn thumbnail_part(of_picture: Rect, picture_px: Vec2) -> core::Rect {
+    pixels_of(of_picture.scaled(THUMBNAIL_PX / picture_px), Rect::of_size(THUMBNAIL_PX))
+}
+
+pub fn picture_part(of_thumbnail: core::Rect, picture_px: Vec2) -> Rect {
+    let corners =
+        [of_thumbnail.tl(), of_thumbnail.br()].map(|at| Vec2::new(at.x as f32, at.y as f32));
+    Rect::around(corners).scaled(picture_px / THUMBNAIL_PX)
+}
+
 /// They overlap by a quarter, so that whoever is too small for the whole view fits in one of them.
-fn tiles(area: Rect, picture_px: Vec2) -> Vec<Region> {
-    let side = TILE_SIDE * picture_px.max_element();
+fn tiles(area: Rect, side: f32) -> Vec<Region> {
     let centres = Rect::centred(area.centre(), (area.size() - side).max(Vec2::ZERO));
     let steps = (centres.size() / (0.76 * side)).ceil();
     let tile = |column: u32, row: u32| {
@@ -194,7 +254,7 @@ mod tests {
     const QUARRY: Quarry = Quarry { least_change: 4, least_side: 0.4, sharp_side_px: 1000.0 };
 
     /// The searches in three seconds at 10 fps, after the first, while a patch flickers.
-    fn searches(patch: Rect, known: &[Rect]) -> Vec<Region> {
+    fn searches(patch: Rect, known: &[Rect], reaches: &[Rect]) -> Vec<Region> {
         let mut lookout = Lookout::new(QUARRY);
         let [x0, y0, x1, y1] =
             [patch.min.x, patch.min.y, patch.max.x, patch.max.y].map(|v| v as i32 / 10);
@@ -203,7 +263,7 @@ mod tests {
                 Mat::new_size_with_default(THUMBNAIL, core::CV_32F, 100.0.into()).unwrap();
             let mut part = thumbnail.roi_mut(core::Rect::new(x0, y0, x1 - x0, y1 - y0)).unwrap();
             part.set_to_def(&f64::from(frame * 50 % 250)).unwrap();
-            lookout.searches(&thumbnail, PICTURE_PX, known.to_vec(), 0.1).unwrap()
+            lookout.searches(&thumbnail, PICTURE_PX, known.to_vec(), reaches, 0.1).unwrap()
         };
         (0..30).flat_map(search).skip(1).collect()
     }
@@ -211,9 +271,10 @@ mod tests {
     #[test]
     fn only_change_that_nobody_explains_is_searched() {
         let patch = Rect::centred(Vec2::new(800.0, 100.0), Vec2::splat(100.0));
-        assert_eq!(searches(patch, &[patch]), []);
+        assert_eq!(searches(patch, &[patch], &[]), []);
+        assert_eq!(searches(patch, &[], &[patch]).len(), 2);
 
-        let regions = searches(patch, &[]);
+        let regions = searches(patch, &[], &[]);
         assert_eq!(regions.len(), 7);
         for region in regions {
             assert!(region.side < PICTURE_PX.x / 2.0 && patch.share_within(region.bounds()) == 1.0);

@@ -50,15 +50,15 @@ def calibrate(student: Student, training: Faces, validation: Faces) -> None:
     log.info("validation: %s", measure(predict(student, scored.pictures).softmax(1), labels))
 
 
-def write_onnx(student: Student, example: Tensor, path: Path) -> None:
+def write_onnx(network: nn.Module, output: str, example: Tensor, path: Path) -> None:
     """The exporter folds each batch normalisation into its convolution."""
     torch.onnx.export(
-        nn.Sequential(student, nn.Softmax(1)).eval(),
+        network.eval(),
         (example,),
         path,
         input_names=["face"],
-        output_names=["scores"],
-        dynamic_axes={"face": {0: "N"}, "scores": {0: "N"}},
+        output_names=[output],
+        dynamic_axes={"face": {0: "N"}, output: {0: "N"}},
         opset_version=OPSET,
         dynamo=False,  # the newer exporter starts at opset 18
     )

@@ -83,7 +83,9 @@ def main() -> None:
     student = restored(Student(), arguments.student)
     if not arguments.uncalibrated:
         calibrate(student, training, validation)
-    write_onnx(student, validation.pictures[:1], arguments.output)
+    write_onnx(
+        nn.Sequential(student, nn.Softmax(1)), "scores", validation.pictures[:1], arguments.output
+    )
 
 
 if __name__ == "__main__":

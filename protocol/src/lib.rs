@@ -22,8 +22,8 @@ pub use people::{
     Keypoints, People, Person,
 };
 pub use perception::{
-    Bodies, Crops, Emotions, FaceCrop, FaceView, Faces, Identities, Identity, Landmarks, SeenFace,
-    TrackId, Tracked, Tracking,
+    Bodies, Crops, Emotions, FaceCrop, FaceView, Faces, Glimpse, Identities, Identity, Landmarks,
+    SeenFace, TrackId, Tracked, Tracking,
 };
 pub use rmpv::Value;
 

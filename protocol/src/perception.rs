@@ -28,6 +28,16 @@ pub struct Tracking {
 pub struct Faces {
     pub tracking: Tracking,
     pub faces: Vec<Tracked<SeenFace>>,
+    pub glimpses: Vec<Glimpse>,
+}
+
+/// What the detector took for a face in this frame and the mesh did not, such as a full profile.
+/// It is a place to look for a body, and not yet a person.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Glimpse {
+    #[serde(rename = "box")]
+    pub bounds: BoundingBox,
+    pub score: f32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +87,8 @@ pub struct FaceView {
     pub size_px: f32,
     /// The share of the crop's box that lies within the frame.
     pub in_frame: f32,
+    /// Whether something hides the eyes or the mouth.
+    pub covered: bool,
 }
 
 /// `emotions/<source>`, by face track. A face that cannot be read is not listed.

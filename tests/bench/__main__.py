@@ -2,10 +2,11 @@
 
 import sys
 
-from . import efficiency, gallery, plugins, split
+from . import efficiency, faces, gallery, plugins, split
 
 BENCHMARKS = {
     "efficiency": efficiency.main,
+    "faces": faces.main,
     "plugins": plugins.main,
     "split": split.main,
     "gallery": gallery.main,

@@ -1,7 +1,9 @@
-//! Starts a skeleton under each face, or where a detector finds someone with no face showing, then
+//! Starts a skeleton under each face, or where someone shows no face, then
 //! follows each by its own landmarks.
 
+mod movers;
 mod skeleton;
+mod start;
 mod track;
 
 use std::collections::BTreeMap;
@@ -9,14 +11,16 @@ use std::collections::BTreeMap;
 use attune_protocol::{Bodies, Faces, PerFrame, TrackId, Tracked};
 use serde::Deserialize;
 
-use self::skeleton::{FRAMING_IN_FACES, LEAST_PRESENCE, SkeletonNetwork, framing, framing_under};
+use self::movers::Movers;
+use self::skeleton::SkeletonNetwork;
+use self::start::Bodiless;
 use self::track::Track;
 use crate::camera::{Camera, Step};
-use crate::detector::{Detector, Layout, logit};
-use crate::geometry::{Rect, Region, cheapest_pairs};
+use crate::detector::{Detector, Layout};
+use crate::geometry::{Rect, cheapest_pairs};
 use crate::head::Head;
 use crate::lookout::{Lookout, Quarry};
-use crate::smoothing::seconds_between;
+use crate::repose::{Question, answer_all};
 use crate::warp::View;
 use crate::{Device, Library, Picture, Result};
 
@@ -28,15 +32,10 @@ const DETECTOR: Layout = Layout {
     least_score: 0.5,
 };
 const QUARRY: Quarry = Quarry { least_change: 24, least_side: 0.6, sharp_side_px: 1400.0 };
-/// For a body with no face: the detector's log odds plus the landmark network's. Each alone is
-/// fooled by furniture and lettering: the detector up to 0.90, and the network up to 0.99.
-const EVIDENCE_TO_START: f32 = 6.5;
 /// A head that moves by more than its own size in a frame is believed only at this presence.
 const PRESENCE_TO_JUMP: f32 = 0.9;
 /// Heads that are closer than this [`Head::distance`] are one head.
 const SAME_HEAD: f32 = 0.8;
-/// The longest wait between tries to find a body under a face, such as a portrait's.
-const LONGEST_WAIT_S: f32 = 2.0;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,18 +51,15 @@ impl Default for BodySettings {
     }
 }
 
-/// A face under which no body was found.
-struct Bodiless {
-    since_ns: i64,
-    tried_ns: i64,
-}
-
 pub struct BodyTracker {
     max_people: usize,
     detector: Detector,
     network: SkeletonNetwork,
     camera: Camera,
     lookout: Lookout,
+    movers: Movers,
+    /// The capture time of the last faces whose glimpses were followed up.
+    glimpsed_ns: Option<i64>,
     tracks: Vec<Track>,
     next_track: TrackId,
     bodiless: BTreeMap<TrackId, Bodiless>,
@@ -77,6 +73,8 @@ impl BodyTracker {
             network: SkeletonNetwork::new(library, settings.device)?,
             camera: Camera::default(),
             lookout: Lookout::new(QUARRY),
+            movers: Movers::default(),
+            glimpsed_ns: None,
             tracks: Vec::new(),
             next_track: 0,
             bodiless: BTreeMap::new(),
@@ -96,33 +94,52 @@ impl BodyTracker {
         let picture = &frame.value;
         let step = self.camera.advance(frame)?;
         let faces_are_fresh = faces.is_some_and(|faces| faces.captured_ns == frame.captured_ns);
-        let faces = self
-            .heads_now(faces.filter(|faces| faces.footage.scene == frame.footage.scene), picture);
+        let report = faces.filter(|faces| faces.footage.scene == frame.footage.scene);
+        let faces = self.heads_now(report, picture);
         match step {
             Some(step) => self.follow(picture, &faces, faces_are_fresh, step)?,
             None => {
                 self.tracks.clear();
                 self.bodiless.clear();
                 self.next_track = 0;
+                self.glimpsed_ns = None;
                 self.lookout = Lookout::new(QUARRY);
             }
         }
         self.start_under_faces(frame, &faces)?;
 
-        let bodies = self.tracks.iter().map(Track::reach);
-        let known = bodies.chain(faces.iter().map(|face| face.value.bounds())).collect();
-        let elapsed_s = step.map_or(0.0, |step| step.elapsed_s);
-        for region in
-            self.lookout.searches(self.camera.thumbnail(), picture.size(), known, elapsed_s)?
-        {
-            if self.tracks.len() < self.max_people {
+        let (known, elapsed_s) = (self.known(&faces), step.map_or(0.0, |step| step.elapsed_s));
+        let thumbnail = self.camera.thumbnail();
+        for region in self.lookout.searches(thumbnail, picture.size(), known, &[], elapsed_s)? {
+            if self.has_room() {
                 self.search(picture, region, &faces)?;
             }
+        }
+        if let Some(report) = report
+            && self.glimpsed_ns.replace(report.captured_ns) != Some(report.captured_ns)
+        {
+            self.start_under_glimpses(picture, &report.value.glimpses, &faces)?;
+        }
+        let known = self.known(&faces);
+        if let Some(mover) =
+            self.movers.find(self.camera.thumbnail(), picture.size(), &known, step)?
+        {
+            self.start_on_mover(picture, mover, &faces)?;
         }
 
         let bodies =
             self.tracks.iter().map(|track| Tracked { track: track.id, value: track.body.clone() });
         Ok(Bodies { tracking: self.camera.tracking(), bodies: bodies.collect() })
+    }
+
+    fn has_room(&self) -> bool {
+        self.tracks.len() < self.max_people
+    }
+
+    /// The parts of the picture that known people account for.
+    fn known(&self, faces: &[Tracked<Head>]) -> Vec<Rect> {
+        let bodies = self.tracks.iter().map(Track::reach);
+        bodies.chain(faces.iter().map(|face| face.value.bounds())).collect()
     }
 
     /// Where the faces are in this frame, nearest first.
@@ -172,27 +189,31 @@ impl BodyTracker {
         let pairs =
             if faces_are_fresh { self.pair_with(faces, 1.5 * SAME_HEAD) } else { Vec::new() };
 
-        let (mut awaited, mut views) = (Vec::new(), Vec::new());
+        let (mut awaited, mut questions) = (Vec::new(), Vec::new());
         for (at, mut track) in self.tracks.drain(..).enumerate() {
             // A face says where the body has gone, and keeps the crop from drifting to a neighbour.
             let face = pairs.iter().find(|pair| pair.0 == at).map(|pair| faces[pair.1].value);
             let expected = face.unwrap_or(track.head);
             track.region.centre += expected.centre - track.head.centre;
-            views.push(View { region: track.region, blanks: others(&everyone, expected) });
+            let view = View { region: track.region, blanks: others(&everyone, expected) };
+            questions.push(Question { last: track.repose.take(), view, bounds: track.reach() });
             awaited.push((track, face, expected));
         }
 
         let mut followed = Vec::new();
-        let skeletons = self.network.read_all(picture, &views)?;
+        let skeletons =
+            answer_all(questions, picture, step, |views| self.network.read_all(picture, &views))?;
         for ((mut track, face, expected), skeleton) in awaited.into_iter().zip(skeletons) {
-            track.update(&skeleton, picture.size(), step);
+            track.update(skeleton.answer(), picture.size(), step);
+            track.repose = Some(skeleton);
             let surprise = track.head.distance(expected);
             let slipped =
-                surprise >= SAME_HEAD && (face.is_some() || skeleton.presence < PRESENCE_TO_JUMP);
+                surprise >= SAME_HEAD && (face.is_some() || track.body.score < PRESENCE_TO_JUMP);
             if track.is_seen() && !slipped {
                 followed.push((face.is_none(), surprise, track));
             } else if face.is_none() {
                 self.lookout.search_now();
+                self.movers.try_now();
             }
         }
 
@@ -205,111 +226,6 @@ impl BodyTracker {
         }
         self.tracks.sort_by_key(|track| track.id);
         Ok(())
-    }
-
-    fn start_under_faces(
-        &mut self,
-        frame: &PerFrame<Picture>,
-        faces: &[Tracked<Head>],
-    ) -> Result<()> {
-        let (picture, now_ns) = (&frame.value, frame.captured_ns);
-        let pairs = self.pair_with(faces, SAME_HEAD);
-        let mut waiting = std::mem::take(&mut self.bodiless);
-        for (at, face) in faces.iter().enumerate() {
-            if pairs.iter().any(|pair| pair.1 == at) || self.tracks.len() >= self.max_people {
-                continue;
-            }
-            let mut bodiless = waiting
-                .remove(&face.track)
-                .unwrap_or(Bodiless { since_ns: now_ns, tried_ns: now_ns });
-            let wait_s = seconds_between(bodiless.since_ns, bodiless.tried_ns).min(LONGEST_WAIT_S);
-            if seconds_between(bodiless.tried_ns, now_ns) >= wait_s {
-                bodiless.tried_ns = now_ns;
-                self.start_under(picture, face.value, faces)?;
-            }
-            self.bodiless.insert(face.track, bodiless);
-        }
-        Ok(())
-    }
-
-    fn start_under(
-        &mut self,
-        picture: &Picture,
-        face: Head,
-        faces: &[Tracked<Head>],
-    ) -> Result<()> {
-        let Some(track) = self.read_new(picture, framing_under(face), face, faces)? else {
-            return Ok(());
-        };
-        if self.tracks.iter().any(|known| known.head.distance(track.head) < SAME_HEAD / 2.0) {
-            return Ok(());
-        }
-        // A skeleton with these shoulders and no face of its own had strayed from this one.
-        let pairs = self.pair_with(faces, SAME_HEAD);
-        match self.same_person(&track).filter(|at| pairs.iter().all(|pair| pair.0 != *at)) {
-            Some(stray) => self.tracks[stray] = Track { id: self.tracks[stray].id, ..track },
-            None => self.start(track),
-        }
-        Ok(())
-    }
-
-    fn search(&mut self, picture: &Picture, region: Region, faces: &[Tracked<Head>]) -> Result<()> {
-        let known: Vec<_> = self.tracks.iter().map(|track| track.head.bounds()).collect();
-        let mut doubt = false;
-        for detection in self.detector.detect(picture, region, &known)? {
-            let region = framing(detection.points);
-            // The detector's box holds the head and the shoulders.
-            let size = region.side / FRAMING_IN_FACES;
-            let head = Head {
-                centre: detection.bounds.centre() - 0.55 * size * region.right.perp(),
-                size,
-            };
-            let on_known = |track: &Track| track.head.distance(head) < SAME_HEAD;
-            // Given someone whose head is painted out, the detector may take their feet for one.
-            let is_upside_down = region.right.x < -0.5;
-            if is_upside_down
-                || self.tracks.iter().any(on_known)
-                || self.tracks.len() >= self.max_people
-            {
-                continue;
-            }
-            let is_sure = |track: &Track| {
-                logit(detection.score) + logit(track.body.score) >= EVIDENCE_TO_START
-            };
-            match self.read_new(picture, region, head, faces)? {
-                Some(track) if self.same_person(&track).is_some() => {}
-                Some(track) if is_sure(&track) => self.start(track),
-                _ => doubt = true,
-            }
-        }
-        if doubt {
-            self.lookout.search_again();
-        }
-        Ok(())
-    }
-
-    /// Reads a body twice, the second time in the network's own framing, and keeps it if it has
-    /// the `expected` head.
-    fn read_new(
-        &mut self,
-        picture: &Picture,
-        region: Region,
-        expected: Head,
-        faces: &[Tracked<Head>],
-    ) -> Result<Option<Track>> {
-        let view = View { region, blanks: others(&self.everyone(faces), expected) };
-        let mut skeleton = self.network.read(picture, &view)?;
-        if skeleton.presence < LEAST_PRESENCE {
-            return Ok(None);
-        }
-        skeleton = self.network.read(picture, &View { region: skeleton.region, ..view })?;
-        let track = Track::new(self.next_track, &skeleton, picture.size());
-        Ok((track.is_seen() && track.head.distance(expected) < SAME_HEAD).then_some(track))
-    }
-
-    fn start(&mut self, track: Track) {
-        self.next_track += 1;
-        self.tracks.push(track);
     }
 
     fn same_person(&self, other: &Track) -> Option<usize> {

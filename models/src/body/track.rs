@@ -6,11 +6,16 @@ use glam::Vec2;
 use super::SAME_HEAD;
 use super::skeleton::{LEAST_PRESENCE, Skeleton, neck};
 use crate::camera::Step;
+use crate::detector::logit;
 use crate::geometry::{Rect, Region};
 use crate::head::Head;
+use crate::repose::Repose;
 use crate::smoothing::{Cutoff, Smoothed};
 
 const SMOOTHING: Cutoff = Cutoff { at_rest_hz: 0.3, per_speed_hz: 80.0 };
+/// For a body with no face: the detector's log odds plus the landmark network's. Each alone is
+/// fooled by furniture and lettering: the detector up to 0.90, and the network up to 0.99.
+const EVIDENCE_TO_START: f32 = 6.5;
 
 pub struct Track {
     pub id: TrackId,
@@ -18,6 +23,7 @@ pub struct Track {
     pub region: Region,
     pub head: Head,
     pub points: Smoothed,
+    pub repose: Option<Repose<Skeleton>>,
 }
 
 impl Track {
@@ -25,7 +31,7 @@ impl Track {
         let body = skeleton.body(&skeleton.points, picture_px);
         let (head, points) =
             (Head::of_body(&body, picture_px), Smoothed::new(SMOOTHING, &skeleton.points));
-        Self { id, body, region: skeleton.region, head, points }
+        Self { id, body, region: skeleton.region, head, points, repose: None }
     }
 
     pub fn update(&mut self, skeleton: &Skeleton, picture_px: Vec2, step: Step) {
@@ -38,6 +44,10 @@ impl Track {
     pub fn is_seen(&self) -> bool {
         let seen = self.body.keypoints.values().filter(|[_, _, confidence]| *confidence > 0.5);
         self.body.score >= LEAST_PRESENCE && seen.count() >= 3
+    }
+
+    pub fn is_confirmed_by(&self, detector_score: f32) -> bool {
+        logit(detector_score) + logit(self.body.score) >= EVIDENCE_TO_START
     }
 
     /// The part of the picture in which this person accounts for any change.

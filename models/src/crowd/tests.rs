@@ -29,7 +29,7 @@ fn faces(tracking: Tracking, people: &[(TrackId, f32)]) -> Faces {
         let face = Face { bounds, score: 1.0, head: None, emotion: None };
         Tracked { track, value: SeenFace { face, size: FACE_SIZE, speaking: None, gesture: None } }
     };
-    Faces { tracking, faces: people.iter().map(face).collect() }
+    Faces { tracking, faces: people.iter().map(face).collect(), glimpses: Vec::new() }
 }
 
 fn bodies(tracking: Tracking, people: &[(TrackId, f32)]) -> Bodies {

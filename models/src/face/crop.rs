@@ -7,6 +7,7 @@ use opencv::imgproc;
 use opencv::prelude::*;
 
 use super::mesh::Mesh;
+use super::track::Track;
 use crate::geometry::{Rect, Region};
 use crate::warp::{Beyond, Warper};
 use crate::{Picture, Result, image_of};
@@ -23,7 +24,8 @@ impl Cropper {
         Self(Warper::new(CROP_PX, Beyond::Edge))
     }
 
-    pub fn cut(&mut self, picture: &Picture, mesh: Mesh) -> Result<FaceCrop<'static>> {
+    pub fn cut(&mut self, picture: &Picture, track: &Track) -> Result<FaceCrop<'static>> {
+        let mesh = track.mesh();
         let square = mesh.fer_square();
         let face_share = f32::from(FACE_PX) / f32::from(CROP_PX);
         let region = Region { side: square.side / face_share, ..square };
@@ -38,6 +40,7 @@ impl Cropper {
                 head: mesh.head_pose(),
                 size_px: square.side,
                 in_frame: mesh.bounds().share_within(Rect::of_size(picture.size())),
+                covered: track.cover.hides_anything(),
             }),
         })
     }

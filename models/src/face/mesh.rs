@@ -3,6 +3,7 @@
 use attune_protocol::HeadPose;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
+use super::movement::Posture;
 use crate::detector::sigmoid;
 use crate::geometry::{Rect, Region};
 use crate::warp::{Beyond, View, Warper};
@@ -18,6 +19,8 @@ const OUTER_EYE_CORNERS: [usize; 2] = [33, 263];
 const INNER_EYE_CORNERS: [usize; 2] = [133, 362];
 const MOUTH_CORNERS: [usize; 2] = [61, 291];
 const TEMPLES: [usize; 2] = [234, 454];
+/// The inner edges of the upper and the lower lip, at three places about the middle.
+const LIPS: [[usize; 2]; 3] = [[82, 87], [13, 14], [312, 317]];
 const NOSE_TIP: usize = 1;
 const FOREHEAD: usize = 151;
 const UNDER_NOSE: usize = 164;
@@ -130,6 +133,24 @@ impl Mesh<'_> {
             yaw_deg: forward.x.atan2(-forward.z).to_degrees(),
             pitch_deg: (-forward.y).atan2(forward.xz().length()).to_degrees(),
             roll_deg: across.y.atan2(down.y).to_degrees(),
+        }
+    }
+
+    pub fn mouth(self) -> Vec2 {
+        let [left, right] = MOUTH_CORNERS;
+        self.0[left].midpoint(self.0[right]).xy()
+    }
+
+    pub fn posture(self, lips_show: bool) -> Posture {
+        let (size_px, (across, down)) = (self.fer_square().side, self.axes());
+        let gaps_px = LIPS.iter().map(|lips| self.across(*lips).dot(down));
+        let gap_px = gaps_px.sum::<f32>() / LIPS.len() as f32;
+        Posture {
+            size_px,
+            temples_px: TEMPLES.map(|temple| self.0[temple].xy()),
+            lip_gap: lips_show.then_some(gap_px / size_px),
+            yaw_deg: across.z.clamp(-1.0, 1.0).asin().to_degrees(),
+            pitch_deg: down.z.atan2(across.cross(down).z).to_degrees(),
         }
     }
 

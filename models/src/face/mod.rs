@@ -1,22 +1,28 @@
 //! Finds faces with a detector, then follows each by its own mesh.
 
+mod cover;
 mod crop;
 mod mesh;
+mod movement;
+mod search;
 mod track;
 
 use attune_protocol::{
-    Crops, Face, Faces, Landmarks, PerFrame, SeenFace, TrackId, Tracked, Tracking,
+    Crops, Face, Faces, Glimpse, Landmarks, PerFrame, SeenFace, TrackId, Tracked, Tracking,
 };
 use glam::Vec2;
 use serde::Deserialize;
 
+use self::cover::CoverNetwork;
 use self::crop::Cropper;
 use self::mesh::{Mesh, MeshNetwork, ROOM, Reading};
+use self::search::{CLOSE_UPS, close_up};
 use self::track::{Lost, Track};
 use crate::camera::{Camera, Step};
-use crate::detector::{Detection, Detector, Layout, logit};
+use crate::detector::{Detector, Layout};
 use crate::geometry::{Rect, Region};
 use crate::lookout::{Lookout, Quarry};
+use crate::repose::{Question, answer_all};
 use crate::warp::View;
 use crate::{Device, Library, Picture, Result};
 
@@ -30,10 +36,7 @@ const DETECTOR: Layout = Layout {
 const QUARRY: Quarry = Quarry { least_change: 4, least_side: 0.4, sharp_side_px: 768.0 };
 /// A still picture is searched only once, so it is searched more closely.
 const STILL_QUARRY: Quarry = Quarry { sharp_side_px: 384.0, ..QUARRY };
-/// The detector's least score for a new face. Lettering fools the mesh, and weakly the detector.
-const CLEAR_DETECTION: f32 = 0.6;
-/// The detector's log odds plus the mesh's.
-const EVIDENCE_TO_START: f32 = 2.5;
+const LEAST_GLIMPSE: f32 = 0.5;
 /// The detector can report a small face twice, half a face apart, and the mesh believes both.
 const OVERLAP_TO_START: f32 = 0.25;
 const OVERLAP_TO_KEEP: f32 = 0.6;
@@ -57,6 +60,7 @@ pub struct FaceTracker {
     max_people: usize,
     detector: Detector,
     network: MeshNetwork,
+    cover: CoverNetwork,
     cropper: Cropper,
     camera: Camera,
     lookout: Lookout,
@@ -72,6 +76,7 @@ impl FaceTracker {
             max_people: settings.max_people,
             detector: Detector::new(library, settings.device, DETECTOR)?,
             network: MeshNetwork::new(library, settings.device)?,
+            cover: CoverNetwork::new(library)?,
             cropper: Cropper::new(),
             camera: Camera::default(),
             lookout: Lookout::new(QUARRY),
@@ -97,39 +102,49 @@ impl FaceTracker {
         // Hair and neck move with a face.
         let head = |track: &Track| track.region.bounds().padded(0.1 * track.region.side);
         let known = self.tracks.iter().map(head).collect();
+        let reaches: Vec<_> =
+            self.tracks.iter().map(|track| trunk_and_arms(face_in(track.region))).collect();
         let elapsed_s = step.map_or(0.0, |step| step.elapsed_s);
         let mut searches = self.close_ups_due();
         searches.extend(self.lookout.searches(
             self.camera.thumbnail(),
             picture.size(),
             known,
+            &reaches,
             elapsed_s,
         )?);
-        for region in searches {
-            if self.tracks.len() < self.max_people {
-                self.search(picture, region)?;
-            }
+        let mut doubts = self.search(picture, searches)?;
+        if self.sees_distant_crowd() {
+            self.lookout.comb(picture.size());
         }
+        if frame.footage.still {
+            let tiles = self.lookout.take_tiles();
+            doubts.extend(self.search(picture, tiles)?);
+        }
+        // A known person's hands give weak detections, which are not worth another search.
+        if doubts.iter().any(|doubt| doubt.score >= LEAST_GLIMPSE || self.tracks.is_empty()) {
+            self.lookout.search_again();
+        }
+        let glimpses = (doubts.iter())
+            .filter(|doubt| doubt.score >= LEAST_GLIMPSE && self.is_new(doubt.bounds))
+            .map(|doubt| Glimpse {
+                bounds: doubt.bounds.to_box(picture.size()),
+                score: doubt.score,
+            })
+            .collect();
 
-        let seen = |track: &Track| SeenFace {
-            face: Face {
-                bounds: track.mesh().bounds().to_box(picture.size()),
-                score: track.presence,
-                head: Some(track.mesh().head_pose()),
-                emotion: None,
-            },
-            size: track.mesh().fer_square().side / picture.size().x,
-            speaking: None,
-            gesture: None,
-        };
-        let faces = self.tracks.iter().map(|track| Tracked { track: track.id, value: seen(track) });
-        Ok(Faces { tracking: self.camera.tracking(), faces: faces.collect() })
+        let mut faces = Vec::new();
+        for track in &mut self.tracks {
+            track.study(picture, &mut self.cover, elapsed_s)?;
+            faces.push(Tracked { track: track.id, value: track.seen(picture.size()) });
+        }
+        Ok(Faces { tracking: self.camera.tracking(), faces, glimpses })
     }
 
     /// The faces of `picture`, which is the one just tracked.
     pub fn crops(&mut self, picture: &Picture) -> Result<Crops<'static>> {
         let cut = |track: &Track| {
-            Ok(Tracked { track: track.id, value: self.cropper.cut(picture, track.mesh())? })
+            Ok(Tracked { track: track.id, value: self.cropper.cut(picture, track)? })
         };
         self.tracks.iter().map(cut).collect()
     }
@@ -161,6 +176,7 @@ impl FaceTracker {
         let face = Face { bounds: [0.0, 0.0, 1.0, 1.0], score, head, emotion: None };
         let faces = Faces {
             tracking: Tracking::default(),
+            glimpses: Vec::new(),
             faces: vec![Tracked {
                 track: 0,
                 value: SeenFace { face, size: 1.0, speaking: None, gesture: None },
@@ -184,23 +200,24 @@ impl FaceTracker {
         let everyone = expected.iter().chain(self.lost.iter().map(|lost| &lost.region));
         let everyone: Vec<_> = everyone.map(|region| face_in(*region)).collect();
 
-        let view = |&region: &Region| View { region, blanks: beside(face_in(region), &everyone) };
-        let read = self.network.read_all(picture, expected.iter().map(view).collect())?;
-
+        let ask = |(track, region): (&mut Track, &Region)| {
+            let view = View { region: *region, blanks: beside(face_in(*region), &everyone) };
+            Question { last: track.repose.take(), view, bounds: face_in(*region) }
+        };
+        let questions = self.tracks.iter_mut().zip(&expected).map(ask).collect();
+        let answers =
+            answer_all(questions, picture, step, |views| self.network.read_all(picture, views))?;
         let mut readings = Vec::new();
-        for ((track, expected), reading) in self.tracks.drain(..).zip(expected).zip(read) {
-            readings.push((
-                expected.distance(Mesh(&reading.points).region()),
-                expected,
-                track,
-                reading,
-            ));
+        for ((track, expected), reading) in self.tracks.drain(..).zip(expected).zip(answers) {
+            let surprise = expected.distance(Mesh(&reading.answer().points).region());
+            readings.push((surprise, expected, track, reading));
         }
         // When one face passes in front of another, both tracks land on it. Its own expected it.
         readings.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (_, expected, mut track, reading) in readings {
-            if self.accepts(&reading, OVERLAP_TO_KEEP) {
-                track.update(&reading, step);
+            if self.accepts(reading.answer(), OVERLAP_TO_KEEP) {
+                track.update(reading.answer(), step);
+                track.repose = Some(reading);
                 self.tracks.push(track);
             } else {
                 self.lost.push(Lost::new(expected));
@@ -218,55 +235,9 @@ impl FaceTracker {
                 && self.is_new(face_in(lost.region))
         };
         let due = lost.iter_mut().filter(could_show).filter_map(Lost::take_look);
-        let close_ups = due.map(|region| close_up(face_in(region))).collect();
+        let close_ups = due.map(|region| close_up(face_in(region), CLOSE_UPS[0])).collect();
         self.lost = lost;
         close_ups
-    }
-
-    fn search(&mut self, picture: &Picture, region: Region) -> Result<()> {
-        let mut doubt = false;
-        for detection in self.detector.detect(picture, region, &[])? {
-            if !self.is_new(detection.bounds) || self.tracks.len() >= self.max_people {
-                continue;
-            }
-            let [left_eye, right_eye] = detection.points;
-            let region = Region {
-                centre: detection.bounds.centre(),
-                side: ROOM * detection.bounds.size().max_element(),
-                right: (right_eye - left_eye).normalize_or(Vec2::X),
-            };
-            let reading = self.network.read(picture, region)?;
-            if self.accepts(&reading, OVERLAP_TO_START)
-                && self.is_confirmed(picture, detection, &reading)?
-            {
-                self.start_track(&reading);
-            } else {
-                doubt = true;
-            }
-        }
-        if doubt {
-            self.lookout.search_again();
-        }
-        Ok(())
-    }
-
-    /// A weak detection may be only a small face, so the detector is asked again from closer up.
-    fn is_confirmed(
-        &mut self,
-        picture: &Picture,
-        detection: Detection,
-        reading: &Reading,
-    ) -> Result<bool> {
-        let mut score = detection.score;
-        if score < CLEAR_DETECTION {
-            let face = detection.bounds;
-            let closer = self.detector.detect(picture, close_up(face), &[])?;
-            let same = closer
-                .iter()
-                .find(|closer| closer.bounds.contains(face.centre()) && self.is_new(closer.bounds));
-            score = same.map_or(0.0, |same| same.score);
-        }
-        Ok(score >= CLEAR_DETECTION && logit(score) + logit(reading.presence) >= EVIDENCE_TO_START)
     }
 
     fn accepts(&self, reading: &Reading, most_overlap: f32) -> bool {
@@ -296,13 +267,14 @@ impl FaceTracker {
     }
 }
 
-/// The view in which the detector is surest of a face.
-fn close_up(face: Rect) -> Region {
-    Region::upright(face.centre(), 6.0 * face.size().max_element())
-}
-
 fn face_in(region: Region) -> Rect {
     Rect::centred(region.centre, Vec2::splat(region.side / ROOM))
+}
+
+/// Where the owner of `face` moves about, unless they lift a hand over their head.
+fn trunk_and_arms(face: Rect) -> Rect {
+    let at = |x, y| face.centre() + Vec2::new(x, y) * face.size();
+    Rect { min: at(-4.0, 0.5), max: at(4.0, 9.0) }
 }
 
 /// What shows of other faces to either side of `own`. The mesh would spread over them, and then

@@ -1,23 +1,33 @@
 //! One face from frame to frame.
 
-use attune_protocol::TrackId;
+use attune_protocol::{Face, SeenFace, TrackId};
 use glam::Vec2;
 
+use super::cover::{Cover, CoverNetwork};
 use super::mesh::{Mesh, ROOM, Reading};
+use super::movement::Movement;
 use crate::camera::Step;
-use crate::geometry::Region;
+use crate::geometry::{Rect, Region};
+use crate::repose::Repose;
 use crate::smoothing::{Cutoff, Smoothed};
+use crate::{Picture, Result};
 
 const SMOOTHING: Cutoff = Cutoff { at_rest_hz: 0.5, per_speed_hz: 30.0 };
+/// A hand takes longer than this to cover a face.
+const COVER_EVERY_S: f32 = 0.12;
 const LOST_FOR_S: f32 = 1.5;
 
 pub struct Track {
     pub id: TrackId,
-    pub presence: f32,
+    presence: f32,
     pub region: Region,
     /// Against the background, in pixels a second.
     velocity: Vec2,
     points: Smoothed,
+    pub repose: Option<Repose<Reading>>,
+    pub cover: Cover,
+    until_cover_s: f32,
+    movement: Movement,
 }
 
 impl Track {
@@ -28,6 +38,10 @@ impl Track {
             region: Mesh(&reading.points).region(),
             velocity: Vec2::ZERO,
             points: Smoothed::new(SMOOTHING, &reading.points),
+            repose: None,
+            cover: Cover::default(),
+            until_cover_s: 0.0,
+            movement: Movement::default(),
         }
     }
 
@@ -48,6 +62,37 @@ impl Track {
         self.velocity = self.velocity.midpoint(moved / step.elapsed_s.max(1e-3));
         self.points.update(&reading.points, region.side / ROOM, step);
         (self.presence, self.region) = (reading.presence, region);
+    }
+
+    /// Notes what hides the face in `picture`, and how it has moved.
+    pub fn study(
+        &mut self,
+        picture: &Picture,
+        network: &mut CoverNetwork,
+        elapsed_s: f32,
+    ) -> Result<()> {
+        self.until_cover_s -= elapsed_s;
+        if self.until_cover_s <= 0.0 {
+            (self.cover, self.until_cover_s) = (network.read(picture, self.mesh())?, COVER_EVERY_S);
+        }
+        let mouth_in_view = Rect::of_size(picture.size()).contains(self.mesh().mouth());
+        self.movement.follow(self.mesh().posture(mouth_in_view && !self.cover.mouth), elapsed_s);
+        Ok(())
+    }
+
+    pub fn seen(&self, picture_px: Vec2) -> SeenFace {
+        let mesh = self.mesh();
+        SeenFace {
+            face: Face {
+                bounds: mesh.bounds().to_box(picture_px),
+                score: self.presence,
+                head: Some(mesh.head_pose()),
+                emotion: None,
+            },
+            size: mesh.fer_square().side / picture_px.x,
+            speaking: self.movement.speaking,
+            gesture: self.movement.gesture.clone(),
+        }
     }
 }
 

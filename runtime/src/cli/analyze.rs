@@ -22,9 +22,6 @@ pub struct Analyze {
     /// Videos, pictures or folders
     #[arg(required = true)]
     paths: Vec<PathBuf>,
-    /// Take each picture as one cropped face
-    #[arg(long)]
-    face_crops: bool,
     #[arg(long, value_enum, default_value = "jsonl")]
     format: Format,
     /// Also draw the people: into this video or picture or, for several files, this folder
@@ -33,6 +30,16 @@ pub struct Analyze {
     /// Also write the events to this file, as JSON lines
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
+    #[command(flatten)]
+    pipeline: PipelineOptions,
+}
+
+/// Which pipeline the files go through.
+#[derive(Args)]
+pub struct PipelineOptions {
+    /// Take each picture as one cropped face
+    #[arg(long)]
+    face_crops: bool,
     /// Use the pipeline of this configuration's first source
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -91,8 +98,10 @@ impl Analyze {
         ensure!(failures.is_empty(), "{} of the inputs could not be analysed", failures.len());
         Ok(())
     }
+}
 
-    fn load_config(&self) -> Result<Config> {
+impl PipelineOptions {
+    pub fn load(&self) -> Result<Config> {
         let overrides = Overrides { settings: self.settings.clone(), ..Overrides::default() };
         let mut config = Config::load(self.config.as_deref(), &overrides)?;
         if self.face_crops {
@@ -126,7 +135,7 @@ impl<'a> Job<'a> {
         files: usize,
         show_progress: bool,
     ) -> Result<Self> {
-        let pipeline = Pipeline::new(&options.load_config()?, &folders.state(), folders.cache())?;
+        let pipeline = Pipeline::new(&options.pipeline.load()?, &folders.state(), folders.cache())?;
         let create = |path: &PathBuf| {
             File::create(path).with_context(|| format!("cannot write {}", path.display()))
         };

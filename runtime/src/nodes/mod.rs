@@ -135,7 +135,7 @@ impl Kind {
             | Self::People(_)
             | Self::Plugin(_) => Vec::new(),
             Self::Faces(_) | Self::CroppedFaces(_) => {
-                vec!["face-detector".into(), "face-mesh".into()]
+                vec!["face-detector".into(), "face-mesh".into(), "face-cover".into()]
             }
             Self::Bodies(_) => vec!["body-detector".into(), "body-landmarks".into()],
             Self::Emotion(settings) => vec![settings.model.clone()],

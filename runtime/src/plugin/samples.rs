@@ -53,6 +53,7 @@ pub fn of_frame(source: &str, index: u64, captured_ns: i64) -> Result<Vec<Packet
     let (kind, person) = (ARRIVED.into(), Some("p1-check".into()));
     let arrived = Event { source: source.into(), captured_ns, kind, person, ..Event::default() };
     let faces = Faces {
+        glimpses: Vec::new(),
         tracking,
         faces: tracked!(SeenFace { face, size: 0.2, speaking: None, gesture: None }),
     };

@@ -1,5 +1,6 @@
 //! `attune eval`: measures a model or a learner on labelled data.
 
+mod emotion;
 mod identity;
 
 use anyhow::Result;
@@ -9,6 +10,8 @@ use super::Folders;
 
 #[derive(Subcommand)]
 pub enum Eval {
+    /// Score emotion on pictures that are labelled by their folders or their names
+    Emotion(emotion::Emotion),
     /// Verify pairs, and name enrolled people among strangers
     Identity(identity::Identity),
 }
@@ -16,6 +19,7 @@ pub enum Eval {
 impl Eval {
     pub fn run(self, folders: &Folders) -> Result<()> {
         match self {
+            Self::Emotion(emotion) => emotion.run(folders),
             Self::Identity(identity) => identity.run(folders),
         }
     }
