@@ -46,6 +46,7 @@ def measure_faults(host: Host) -> None:
         drop(host, f"{fault}.so", counter(TIMEOUT_S=3.0))
     for fault in FAULTS:
         host.wait_for(fault, state="running")
+    time.sleep(10)
     for title, faults in (("healthy", ()), ("failing at once", FAULTS)):
         heard.next("people/", 10)
         since = time.monotonic()
@@ -75,7 +76,7 @@ def measure(host: Host, built: Path) -> None:
     assert "label" in str(call("teach")["error"])
     report("round trip from a client, through the host", lambda: call("teach"), ROUND_TRIPS, 0, 0.5)
     report("the same, answered short of the plugin", lambda: call("ping"), ROUND_TRIPS, 0, None)
-    report("first reload, from the start of the copy", reload, 1, 0.5, 300)
+    report("first reload, from the start of the copy", reload, 1, 7, 300)
     report("later reloads", reload, RELOADS, 0.53, 300)
 
 

@@ -15,8 +15,10 @@ pub fn serve() -> Result<()> {
     extern "C" fn go_on(_signal: i32) {}
 
     let number = std::env::var(line::VARIABLE).context("only attune itself runs this")?.parse()?;
-    // SAFETY: the host left this descriptor open for us alone, and the handler does nothing.
+    // SAFETY: the host left this descriptor open for us alone, the name is a C string, and the
+    // handler does nothing.
     let line = unsafe {
+        libc::prctl(libc::PR_SET_NAME, c"attune-plugin".as_ptr());
         libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC);
         // A service manager signals every process at once, and the host has yet to save our state.
         libc::signal(libc::SIGTERM, go_on as *const () as libc::sighandler_t);

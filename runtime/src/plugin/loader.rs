@@ -115,9 +115,9 @@ impl Loader {
         ))
     }
 
-    /// For a plugin that someone is working on, and so will probably be replaced again.
+    /// Only a library has use for one.
     pub fn keep_spare(&mut self, like: &Snapshot) {
-        if like.python_file().is_none() && self.spare.is_none() {
+        if like.copy().is_some() && like.python_file().is_none() && self.spare.is_none() {
             self.spare = self.site.spawn(&self.spec, like).ok();
         }
     }

@@ -30,6 +30,8 @@ const ROUND_WHILE_LOADING: Duration = Duration::from_millis(5);
 const HEAD_START_NS: i64 = 2 * SECOND_NS;
 /// A replacement that fails sooner than this gives way to the version before it.
 const PROBATION_NS: i64 = 3 * SECOND_NS;
+/// A spare process is not started while the robot is, nor for a plugin that keeps crashing.
+const FIRST_SPARE_NS: i64 = 5 * SECOND_NS;
 const FIRST_RETRY_NS: i64 = 5 * SECOND_NS;
 const LONGEST_RETRY_NS: i64 = 300 * SECOND_NS;
 
@@ -64,6 +66,7 @@ pub struct PluginNode {
     failure: Option<anyhow::Error>,
     checkpoint_interval_ns: i64,
     checkpoint_due_ns: Option<i64>,
+    spare_due_ns: Option<i64>,
     round_due_ns: i64,
     retry_due_ns: i64,
     retry_delay_ns: i64,
@@ -90,6 +93,7 @@ impl PluginNode {
             failure: None,
             checkpoint_interval_ns: nanoseconds(spec.options.checkpoint_interval_s.0),
             checkpoint_due_ns: None,
+            spare_due_ns: None,
             round_due_ns: i64::MIN,
             retry_due_ns: i64::MIN,
             retry_delay_ns: FIRST_RETRY_NS,
@@ -149,10 +153,9 @@ impl PluginNode {
         if version == Version::Newest {
             (self.load_error, self.complaint) = (None, None);
         }
-        if self.running.is_some() {
-            self.reloads += 1;
-            self.loader.keep_spare(&new.snapshot);
-        }
+        self.reloads += u32::from(self.running.is_some());
+        let delay_ns = if self.running.is_some() { 0 } else { FIRST_SPARE_NS };
+        self.spare_due_ns = Some(self.clock.now_ns() + delay_ns);
         let Descriptor { name, version, .. } = new.descriptor();
         self.log.note(&format!("running {name} {version}"));
         self.new_ports = Some(new.ports());
@@ -218,6 +221,11 @@ impl PluginNode {
             self.with_plugin(|driver| {
                 driver.process.look_in().map_err(|what| anyhow!("it {what}"))
             })?;
+        }
+        if let Some(driver) = &self.running
+            && self.spare_due_ns.take_if(|due_ns| *due_ns <= now_ns).is_some()
+        {
+            self.loader.keep_spare(&driver.snapshot);
         }
         if self.probation_ends_ns.is_some_and(|ends_ns| ends_ns <= now_ns) {
             self.end_probation()?;

@@ -19,7 +19,7 @@ use super::log::Log;
 const GLANCE: Duration = Duration::from_millis(50);
 const DEFAULT_MEMORY_MB: u32 = 2048;
 /// Perception comes first when the processor is short.
-const NICENESS: i32 = 5;
+const NICENESS: i32 = 10;
 
 /// Who sees what a plugin prints.
 #[derive(Clone)]
