@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use attune_sdk::protocol::Action;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,30 @@ pub struct Demonstration {
     /// Further feature vectors by name, such as `rgb` and `flow`.
     #[serde(default)]
     pub extra: BTreeMap<String, Vec<f32>>,
+}
+
+impl From<Sequence> for Demonstration {
+    fn from(skeleton: Sequence) -> Self {
+        Self { skeleton, extra: BTreeMap::new() }
+    }
+}
+
+impl Demonstration {
+    pub fn check(&self) -> Result<()> {
+        ensure!(!self.skeleton.0.is_empty(), "a demonstration shows nobody");
+        self.check_numbers()
+    }
+
+    /// As [`check`](Self::check), for a clip that may show nobody.
+    pub fn check_numbers(&self) -> Result<()> {
+        let poses = &self.skeleton.0;
+        let joints =
+            poses.iter().flat_map(|pose| pose.joints.as_flattened().iter().chain([&pose.time_s]));
+        let mut numbers = joints.chain(self.extra.values().flatten());
+        ensure!(numbers.all(|number| number.abs() <= 1e6), "a number is not between -1e6 and 1e6");
+        ensure!(poses.is_sorted_by_key(|pose| pose.time_s), "the poses are not in order of time");
+        Ok(())
+    }
 }
 
 /// Demonstrations by label.

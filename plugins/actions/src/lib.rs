@@ -3,5 +3,20 @@
 
 mod ddnet;
 pub mod icarl;
+pub mod classroom;
+pub mod commands;
+pub mod evaluation;
+mod features;
+mod figure;
+mod gestures;
+mod instant;
 pub mod learner;
+mod likeness;
+pub mod method;
+mod plugin;
+pub mod repertoire;
 pub mod skeleton;
+pub mod spotter;
+pub mod watcher;
+
+pub use self::plugin::{ActionsPlugin, NAME};

@@ -1,5 +1,6 @@
 //! One person's joints over time.
 
+use attune_sdk::protocol::{Body, FrameInfo, Joint};
 use glam::Vec2;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,17 @@ pub struct Pose {
 }
 
 impl Pose {
+    pub fn of(body: &Body, frame: FrameInfo, time_s: f32) -> Self {
+        let aspect = frame.width as f32 / frame.height.max(1) as f32;
+        let from_shoulders = body.keypoints.values().skip(Joint::LeftShoulder as usize);
+        let keypoints = [&body.keypoints[Joint::Nose]].into_iter().chain(from_shoulders);
+        let mut joints = [[0.; 3]; JOINTS];
+        for (joint, [x, y, confidence]) in joints.iter_mut().zip(keypoints) {
+            *joint = [x * aspect, *y, *confidence];
+        }
+        Self { time_s, joints }
+    }
+
     pub fn at(&self, joint: usize) -> Vec2 {
         Vec2::from_slice(&self.joints[joint])
     }
@@ -62,13 +74,21 @@ impl Sequence {
     pub fn resampled(&self, count: usize) -> Vec<Pose> {
         let Some(first) = self.0.first() else { return Vec::new() };
         let step_s = self.duration_s() / (count.max(2) - 1) as f32;
-        (0..count)
-            .map(|step| {
-                let time_s = first.time_s + step as f32 * step_s;
-                let next =
-                    self.0.partition_point(|pose| pose.time_s < time_s).min(self.0.len() - 1);
-                self.0[next.saturating_sub(1)].towards(&self.0[next], time_s)
-            })
-            .collect()
+        (0..count).filter_map(|step| self.at(first.time_s + step as f32 * step_s)).collect()
+    }
+
+    /// The part that lies within these times, cut exactly there.
+    pub fn between(&self, from_s: f32, to_s: f32) -> Self {
+        let Some((first, last)) = self.0.first().zip(self.0.last()) else { return Self::default() };
+        let (from_s, to_s) = (from_s.max(first.time_s), to_s.min(last.time_s));
+        let inside =
+            self.0.iter().copied().filter(|pose| from_s < pose.time_s && pose.time_s < to_s);
+        Self(self.at(from_s).into_iter().chain(inside).chain(self.at(to_s)).collect())
+    }
+
+    fn at(&self, time_s: f32) -> Option<Pose> {
+        let last = self.0.len().checked_sub(1)?;
+        let next = self.0.partition_point(|pose| pose.time_s < time_s).min(last);
+        Some(self.0[next.saturating_sub(1)].towards(&self.0[next], time_s))
     }
 }

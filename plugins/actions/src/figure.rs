@@ -1,0 +1,89 @@
+//! A pose in the body's own terms, so that place, distance and a turning camera make no difference.
+
+use glam::{Vec2, vec2};
+
+use crate::skeleton::{ANKLES, ELBOWS, HEAD, HIPS, JOINTS, KNEES, Pose, SHOULDERS, WRISTS};
+
+pub const ARMS: [usize; 4] = [ELBOWS[0], ELBOWS[1], WRISTS[0], WRISTS[1]];
+pub const LEGS: [usize; 4] = [KNEES[0], KNEES[1], ANKLES[0], ANKLES[1]];
+
+/// The left side of someone who stands at ease: x in half shoulder widths, y in torso lengths.
+const AT_EASE: [([usize; 2], Vec2); 6] = [
+    (SHOULDERS, vec2(1., 0.)),
+    (ELBOWS, vec2(1.25, 0.52)),
+    (WRISTS, vec2(1.3, 0.98)),
+    (HIPS, vec2(0.55, 1.)),
+    (KNEES, vec2(0.55, 1.7)),
+    (ANKLES, vec2(0.55, 2.35)),
+];
+/// From this confidence on, a joint is taken to be just where it was seen.
+const SURE: f32 = 0.5;
+
+/// Joints in torso lengths from between the shoulders, with y down.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Figure(pub [Vec2; JOINTS]);
+
+impl Figure {
+    /// A joint below the shoulders that cannot be seen is taken to be at ease.
+    pub fn of(pose: &Pose, torso: f32) -> Self {
+        let neck = pose.middle(SHOULDERS);
+        let mut figure = Self(std::array::from_fn(|joint| (pose.at(joint) - neck) / torso));
+        let at_ease = figure.at_ease();
+        for joint in ELBOWS[0]..JOINTS {
+            if joint >= HIPS[0] || figure.0[joint].y > 0. {
+                let trust = (pose.joints[joint][2] / SURE).clamp(0., 1.);
+                figure.0[joint] = at_ease.0[joint].lerp(figure.0[joint], trust);
+            }
+        }
+        figure
+    }
+
+    /// All on one scale, so that a torso may shorten as it bends.
+    pub fn all(poses: &[Pose]) -> Vec<Self> {
+        let torso = median(poses.iter().map(torso_length).collect());
+        poses.iter().map(|pose| Self::of(pose, torso)).collect()
+    }
+
+    /// The same person, turned the same way, standing with their arms down.
+    pub fn at_ease(&self) -> Self {
+        let across = vec2(self.0[SHOULDERS[0]].x, 1.);
+        let mut figure = *self;
+        for ([left, right], place) in AT_EASE {
+            (figure.0[left], figure.0[right]) = (place * across, place * across * vec2(-1., 1.));
+        }
+        figure
+    }
+
+    pub fn is_at_ease(&self) -> bool {
+        self.distance(&self.at_ease()) < 0.3
+    }
+
+    pub fn mirrored(&self) -> Self {
+        let twin = |joint: usize| if joint == HEAD { HEAD } else { ((joint - 1) ^ 1) + 1 };
+        Self(std::array::from_fn(|joint| self.0[twin(joint)] * vec2(-1., 1.)))
+    }
+
+    /// How far the joint is that differs most. Legs are far from the origin, so they count less.
+    pub fn distance(&self, other: &Self) -> f32 {
+        let weight = |joint| if joint >= KNEES[0] { 0.6 } else { 1. };
+        (0..JOINTS)
+            .map(|joint| self.0[joint].distance(other.0[joint]) * weight(joint))
+            .fold(0., f32::max)
+    }
+}
+
+/// Judged from the shoulders and the head when the hips are out of view.
+pub fn torso_length(pose: &Pose) -> f32 {
+    let neck = pose.middle(SHOULDERS);
+    let width = pose.at(SHOULDERS[0]).distance(pose.at(SHOULDERS[1]));
+    let length = match HIPS.iter().any(|hip| pose.sees(*hip)) {
+        true => neck.distance(pose.middle(HIPS)).max(width),
+        false => (1.5 * width).max(2.2 * neck.distance(pose.at(HEAD))),
+    };
+    length.max(1e-4)
+}
+
+pub fn median(mut values: Vec<f32>) -> f32 {
+    values.sort_by(f32::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or_default()
+}

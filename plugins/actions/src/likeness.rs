@@ -1,0 +1,115 @@
+//! Whether a performance is like what was taught at all. A classifier only says which action is
+//! nearest, and with one action known it says so of everything.
+
+use crate::features::{self, squared_distance, squared_length};
+use crate::figure::{ARMS, Figure, LEGS, median};
+use crate::skeleton::{ANKLES, ELBOWS, HEAD, HIPS, KNEES, SHOULDERS, Sequence, WRISTS};
+
+/// Among the teaching subjects of UTD-MHAD, this keeps about 97% of a new person's performances.
+const MOVEMENT_LIMIT: f32 = 0.62;
+/// A right angle and an obtuse one of 135° must not overlap by much.
+const POSE_LIMIT_DEG: f32 = 30.;
+
+/// What is compared of one performance.
+pub struct Outline {
+    upper: Path,
+    legs: Option<Path>,
+    arm_places: Vec<f32>,
+    middle: Figure,
+}
+
+struct Path {
+    course: Vec<f32>,
+    travel: Vec<f32>,
+}
+
+impl Outline {
+    pub fn of(sequence: &Sequence) -> Self {
+        let figures = features::figures(sequence);
+        let path = |joints: &[usize]| {
+            let places = features::places(&figures, joints.iter().copied());
+            Path { course: places.course(), travel: places.travel(3) }
+        };
+        let with_legs = sequence.0.iter().filter(|pose| LEGS.iter().all(|joint| pose.sees(*joint)));
+        Self {
+            upper: path(&[&[HEAD], &ARMS[..]].concat()),
+            legs: (with_legs.count() * 2 > sequence.0.len()).then(|| path(&LEGS)),
+            arm_places: features::places(&figures, ARMS).means(),
+            middle: figures.get(figures.len() / 2).copied().unwrap_or_default(),
+        }
+    }
+
+    /// Relative to the size of both movements. Legs count only where both show them.
+    fn movement_difference(&self, other: &Self) -> f32 {
+        let legs = self.legs.as_ref().zip(other.legs.as_ref());
+        let relative = |part: fn(&Path) -> &[f32]| {
+            let (mut apart, mut size) = (0., f32::EPSILON);
+            for (one, other) in legs.into_iter().chain([(&self.upper, &other.upper)]) {
+                apart += squared_distance(part(one), part(other));
+                size += squared_length(part(one)) + squared_length(part(other));
+            }
+            apart / size
+        };
+        let elsewhere = squared_distance(&self.arm_places, &other.arm_places);
+        relative(|path| &path.course) + 4. * relative(|path| &path.travel) + 0.2 * elsewhere
+    }
+
+    /// The largest turn of any limb.
+    fn pose_difference_deg(&self, other: &Self) -> f32 {
+        let limbs = [
+            [SHOULDERS, ELBOWS],
+            [ELBOWS, WRISTS],
+            [SHOULDERS, HIPS],
+            [HIPS, KNEES],
+            [KNEES, ANKLES],
+        ];
+        let seen = if self.legs.is_some() && other.legs.is_some() { 5 } else { 3 };
+        let turns = limbs[..seen].iter().flat_map(|[from, to]| {
+            [0, 1].map(|side| {
+                let [one, other] =
+                    [self, other].map(|it| it.middle.0[to[side]] - it.middle.0[from[side]]);
+                // The direction of a limb that points at the camera is mostly noise.
+                let plainness = (one.length().max(other.length()) / 0.3).min(1.);
+                one.perp_dot(other).atan2(one.dot(other)).abs().to_degrees() * plainness
+            })
+        });
+        turns.fold(0., f32::max)
+    }
+}
+
+/// The demonstrations of one action.
+pub struct Likeness {
+    outlines: Vec<Outline>,
+    held: bool,
+    limit: f32,
+}
+
+impl Likeness {
+    pub fn new(outlines: Vec<Outline>, held: bool) -> Self {
+        let mut likeness = Self { outlines, held, limit: POSE_LIMIT_DEG };
+        if !held {
+            // An action whose own demonstrations differ, such as one that repeats, gets more room.
+            let own = likeness.outlines.iter().map(|outline| likeness.difference(outline, 1));
+            likeness.limit =
+                (1.15 * median(own.collect())).clamp(MOVEMENT_LIMIT, 2. * MOVEMENT_LIMIT);
+        }
+        likeness
+    }
+
+    /// Up to 1, it is this action.
+    pub fn strangeness(&self, outline: &Outline) -> f32 {
+        self.difference(outline, 0) / self.limit
+    }
+
+    /// From the nearest demonstrations, after passing over `skip` of them.
+    fn difference(&self, outline: &Outline, skip: usize) -> f32 {
+        let differ =
+            if self.held { Outline::pose_difference_deg } else { Outline::movement_difference };
+        let mut differences: Vec<_> =
+            self.outlines.iter().map(|own| differ(own, outline)).collect();
+        differences.sort_by(f32::total_cmp);
+        let nearest =
+            &differences[skip..differences.len().min(skip + if self.held { 1 } else { 2 })];
+        nearest.iter().sum::<f32>() / nearest.len().max(1) as f32
+    }
+}
