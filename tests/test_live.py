@@ -157,6 +157,7 @@ def test_status_echo_and_doctor_see_a_running_host(run, man):
         "identity",
         "bodies",
         "people",
+        "actions",
     }
     assert all(node["state"] == "running" and node["rate_hz"] > 0 for node in nodes)
     assert {node["device"] for node in nodes} >= {None, "cpu"}

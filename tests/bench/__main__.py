@@ -2,9 +2,10 @@
 
 import sys
 
-from . import efficiency, faces, gallery, plugins, split
+from . import actions, efficiency, faces, gallery, plugins, split
 
 BENCHMARKS = {
+    "actions": actions.main,
     "efficiency": efficiency.main,
     "faces": faces.main,
     "plugins": plugins.main,

@@ -8,12 +8,14 @@ use attune_protocol::topic::{self, Class};
 use attune_protocol::{Event, Footage, People};
 use opencv::core::Mat;
 
+use super::start_with_lessons;
 use crate::bus::{Packet, Published, Reader, Router};
 use crate::config::Config;
 use crate::engine::Engine;
 use crate::media::Framer;
 use crate::node::{Node, Turn, Workshop};
 use crate::nodes::Kind;
+use crate::plugin::Spec;
 
 pub struct Pipeline {
     router: Router,
@@ -43,7 +45,6 @@ impl Pipeline {
         let (source, view) = first_source.context("the configuration has no source")?;
         // All on this computer, wherever the configuration places them.
         let here = &config.hosts[0];
-        // A plugin goes with the state that it has learned. `attune replay` runs one offline.
         let nodes = config
             .nodes
             .iter()
@@ -59,6 +60,18 @@ impl Pipeline {
                 let node = (blueprint.build)(&workshop);
                 let node = node.with_context(|| format!("`{}` cannot start", blueprint.name))?;
                 nodes.push((blueprint.name, node));
+            }
+        }
+        // Other plugins may use devices. `attune replay` runs those offline.
+        for node in config.nodes.iter().filter(|node| node.input == source) {
+            if let Kind::Plugin(options) = &node.kind
+                && options.plugin.as_deref().unwrap_or(node.name.as_ref())
+                    == Path::new(attune_actions::NAME)
+            {
+                let driver =
+                    start_with_lessons(Spec::new(&node.name, &source, options.clone()), state)?;
+                router.declare(&node.name, driver.ports());
+                nodes.push((node.name.clone(), Box::new(driver)));
             }
         }
         let read = |prefix: &str| Reader { class: Class::Results, prefix: prefix.into() };

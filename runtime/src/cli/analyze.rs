@@ -105,7 +105,7 @@ impl PipelineOptions {
         let overrides = Overrides { settings: self.settings.clone(), ..Overrides::default() };
         let mut config = Config::load(self.config.as_deref(), &overrides)?;
         if self.face_crops {
-            config.nodes.retain(|node| !matches!(node.kind, Kind::Bodies(_)));
+            config.nodes.retain(|node| !matches!(node.kind, Kind::Bodies(_) | Kind::Plugin(_)));
             for node in &mut config.nodes {
                 if let Kind::Faces(settings) = &node.kind {
                     node.kind = Kind::CroppedFaces(settings.clone());

@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output, and progress and logs to standard error.
 
+mod actions;
 mod analyze;
 mod check;
 mod connection;
@@ -76,6 +77,8 @@ enum Command {
     Doctor(Setup),
     /// Enrol, list, rename or forget the people who are known by name
     People(people::People),
+    /// Teach, classify, list or forget actions
+    Actions(actions::Actions),
     /// Measure a model or a learner on labelled data
     #[command(subcommand)]
     Eval(eval::Eval),
@@ -151,6 +154,7 @@ pub fn main() -> Result<()> {
         Command::Check(setup) => check::run(&setup.load()?, &folders),
         Command::Doctor(setup) => doctor::run(&setup, &folders),
         Command::People(people) => people.run(&folders),
+        Command::Actions(actions) => actions.run(&folders),
         Command::Eval(eval) => eval.run(&folders),
         Command::Models(models) => models.run(&folders.cache()),
     }

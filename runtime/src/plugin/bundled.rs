@@ -3,7 +3,8 @@
 use attune_sdk::abi::Table;
 
 /// Each is `("name", attune_sdk::table::<TheType>())`.
-pub const BUNDLED: &[(&str, Table)] = &[];
+pub const BUNDLED: &[(&str, Table)] =
+    &[(attune_actions::NAME, attune_sdk::table::<attune_actions::ActionsPlugin>())];
 
 pub fn find(name: &str) -> Option<Table> {
     BUNDLED.iter().find(|(known, _)| *known == name).map(|(_, table)| *table)

@@ -1,5 +1,7 @@
 //! `attune eval`: measures a model or a learner on labelled data.
 
+mod actions;
+mod canvas;
 mod emotion;
 mod identity;
 
@@ -12,6 +14,8 @@ use super::Folders;
 pub enum Eval {
     /// Score emotion on pictures that are labelled by their folders or their names
     Emotion(emotion::Emotion),
+    /// Teach actions a few at a time, and measure accuracy and forgetting
+    Actions(actions::Actions),
     /// Verify pairs, and name enrolled people among strangers
     Identity(identity::Identity),
 }
@@ -20,6 +24,7 @@ impl Eval {
     pub fn run(self, folders: &Folders) -> Result<()> {
         match self {
             Self::Emotion(emotion) => emotion.run(folders),
+            Self::Actions(actions) => actions.run(folders),
             Self::Identity(identity) => identity.run(folders),
         }
     }

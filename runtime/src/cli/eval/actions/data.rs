@@ -1,0 +1,87 @@
+//! Labelled performances, from clips or from skeletons.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use attune_actions::learner::{Demonstration, Lesson};
+use attune_actions::spotter::Highlights;
+use serde::Deserialize;
+
+use crate::cli::Folders;
+use crate::cli::actions::Skeletons;
+use crate::config::{Config, Overrides};
+use crate::media::list_files;
+
+#[derive(Default)]
+pub struct Splits {
+    pub train: Lesson,
+    pub test: Lesson,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Split {
+    Train,
+    Test,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    label: String,
+    split: Split,
+    /// The skeleton has rest before and after the action, as a clip does.
+    #[serde(default)]
+    trim: bool,
+    #[serde(flatten)]
+    shown: Demonstration,
+}
+
+pub fn read(path: &Path, folders: &Folders) -> Result<Splits> {
+    if path.is_dir() {
+        let mut skeletons = Skeletons::new(Config::load(None, &Overrides::default())?, folders)?;
+        let mut read = |name| {
+            read_clips(&path.join(name), &mut skeletons).with_context(|| format!("in {name}/"))
+        };
+        return Ok(Splits { train: read("train")?, test: read("test")? });
+    }
+    let mut splits = Splits::default();
+    for (text, number) in BufReader::new(File::open(path)?).lines().zip(1..) {
+        let mut add = |text: String| {
+            let Line { label, split, trim, shown } = serde_json::from_str(&text)?;
+            shown.check()?;
+            let lesson = match split {
+                Split::Train => &mut splits.train,
+                Split::Test => &mut splits.test,
+            };
+            lesson.entry(label).or_default().push(if trim { trimmed(shown) } else { shown });
+            anyhow::Ok(())
+        };
+        add(text?).with_context(|| format!("line {number}"))?;
+    }
+    Ok(splits)
+}
+
+fn read_clips(folder: &Path, skeletons: &mut Skeletons) -> Result<Lesson> {
+    let mut lesson = Lesson::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let files = if entry.path().is_dir() { list_files(&entry.path()) } else { Vec::new() };
+        for file in files {
+            let file = file?;
+            let skeleton = skeletons.in_file(&file)?;
+            ensure!(!skeleton.0.is_empty(), "{} shows nobody", file.display());
+            lesson
+                .entry(entry.file_name().to_string_lossy().into())
+                .or_default()
+                .push(trimmed(skeleton.into()));
+        }
+    }
+    Ok(lesson)
+}
+
+fn trimmed(clip: Demonstration) -> Demonstration {
+    let Highlights { movement, pose } = Highlights::of(&clip.skeleton);
+    Demonstration { skeleton: movement.or(pose).unwrap_or(clip.skeleton), ..clip }
+}

@@ -1,0 +1,110 @@
+"""Teaching and recognising actions with the real program, on real video."""
+
+import json
+import shutil
+import signal
+
+import pytest
+
+from .harness import (
+    DATA,
+    analyze,
+    attune,
+    eventually,
+    ffmpeg,
+    json_lines,
+    needs_data,
+    people_in,
+    refusal,
+    sample,
+)
+
+SWIPE_LEFT, SWIPE_RIGHT, WAVE, CLAP = 1, 2, 3, 4
+
+
+def clip(action, subject=1):
+    return DATA / f"actions/utd_mhad/a{action}_s{subject}_t1_color.mp4"
+
+
+def listed(*options):
+    return {
+        it["label"]: it for it in json.loads(attune("actions", "list", "--json", *options).stdout)
+    }
+
+
+def classified(*arguments):
+    return [it["label"] for it in json_lines(attune("actions", "classify", *arguments).stdout)]
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("actions")
+    state = ("--state", folder / "state")
+    attune("actions", "teach", "swipe", clip(SWIPE_LEFT), clip(SWIPE_LEFT, 3), *state)
+    attune("actions", "teach", "拍手", clip(CLAP), clip(CLAP, 3), *state)
+    attune("actions", "export", folder / "taught", *state)
+    return folder / "taught"
+
+
+@needs_data
+def test_a_new_person_is_understood_in_clips_and_in_analyze(exported, tmp_path):
+    for _ in range(2):
+        attune("actions", "import", exported)
+    assert listed()["swipe"] == {"label": "swipe", "held": False, "demonstrations": 2}
+    assert classified(clip(SWIPE_LEFT, 5), clip(SWIPE_RIGHT, 5)) == ["swipe", None]
+
+    events = tmp_path / "events.jsonl"
+    people = people_in(analyze(clip(CLAP, 5), clip(WAVE, 5), "--events", events))
+    assert {it["action"]["label"] for it in people if it["action"]} == {"拍手", "wave"}
+    told = [it["label"] for it in json_lines(events.read_text()) if it["kind"] == "action"]
+    assert told == ["拍手", "wave"]
+
+    attune("actions", "forget", "swipe")
+    assert list(listed()) == ["拍手"]
+
+
+@needs_data
+def test_a_live_lesson_is_recognised_and_survives_a_kill(run, tmp_path):
+    # Two still pictures in turn, so that it does not matter how many frames are dropped.
+    stills = "select='eq(n,0)+eq(n,26)',setpts=N*3/TB,tpad=stop_mode=clone:stop_duration=3,fps=5"
+    video = ffmpeg("-i", clip(SWIPE_RIGHT), "-vf", stills, tmp_path / "pose.mp4")
+    host = run("--source", video, "--loop")
+    state, heard = ("--state", host.state), host.listen("events/action", "people/")
+    host.wait_for("actions", state="running")
+    attune("actions", "teach", "salute", "--pose", "--count", 1, "--countdown", 0, *state)
+    eventually(lambda: "salute" in [it["label"] for it in heard.on("events/action")])
+    actions = lambda: [it["action"] or {} for it in people_in(heard.on("people/"))]  # noqa: E731
+    eventually(lambda: "salute" in [it.get("label") for it in actions()])
+
+    attune("actions", "teach", "clap", clip(CLAP), *state)
+    host.stop(signal.SIGKILL)
+    assert {label: it["held"] for label, it in listed(*state).items()} == {
+        "salute": True,
+        "clap": False,
+    }
+
+
+def test_bad_lessons_are_refused(tmp_path):
+    nobody = ffmpeg("-i", sample("no-face"), "-t", 0.2, tmp_path / "nobody.mp4")
+    assert "shows nobody" in refusal("actions", "teach", "x", nobody)
+    assert "attune run" in refusal("actions", "teach", "x")
+    assert "no action is called `x`" in refusal("actions", "forget", "x")
+    assert "as exported actions" in refusal("actions", "import", nobody)
+    assert "exists" in refusal("actions", "export", nobody)
+    assert classified(nobody) == [None]
+
+
+@needs_data
+def test_eval_reports_each_phase_and_draws_it(tmp_path):
+    for split, subject in (("train", 1), ("test", 3)):
+        for action in (SWIPE_LEFT, CLAP):
+            (folder := tmp_path / split / str(action)).mkdir(parents=True)
+            shutil.copy(clip(action, subject), folder)
+    plot = tmp_path / "plot.png"
+    done = attune("eval", "actions", tmp_path, "--phases", 2, "--json", "--plot", plot)
+    phases = json.loads(done.stdout)["phases"]
+    assert [(it["classes"], it["accuracy"], it["forgetting"]) for it in phases] == [
+        (1, 1, 0),
+        (2, 1, 0),
+    ]
+    assert plot.read_bytes().startswith(b"\x89PNG")
