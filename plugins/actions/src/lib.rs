@@ -1,14 +1,14 @@
 //! Recognises what people do from their skeletons, and learns a new action from a few
 //! demonstrations.
 
-mod ddnet;
-pub mod icarl;
 pub mod classroom;
 pub mod commands;
+mod ddnet;
 pub mod evaluation;
 mod features;
 mod figure;
 mod gestures;
+pub mod icarl;
 mod instant;
 pub mod learner;
 mod likeness;

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::icarl::{Icarl, IcarlSettings};
 use crate::instant::{Instant, SKELETON, Weights};
 use crate::learner::Learner;
 
@@ -11,6 +12,9 @@ use crate::learner::Learner;
 pub enum Method {
     #[default]
     Instant,
+    Icarl,
+    /// DD-Net with nothing to keep it from forgetting, as a baseline.
+    FineTuning,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,21 +25,28 @@ pub struct Settings {
     pub gestures: bool,
     /// The instant learner's.
     pub weights: Weights,
+    pub icarl: IcarlSettings,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let weights = [(SKELETON, 1.), ("rgb", 0.), ("flow", 0.)];
         let weights = weights.map(|(kind, weight)| (kind.into(), weight)).into();
-        Self { method: Method::default(), gestures: true, weights }
+        Self { method: Method::default(), gestures: true, weights, icarl: IcarlSettings::default() }
     }
 }
 
 impl Settings {
-    pub fn learner(&self, _live: bool) -> Result<Box<dyn Learner>> {
+    pub fn learner(&self, live: bool) -> Result<Box<dyn Learner>> {
         ensure!(self.weights.values().all(|it| (0.0..=100.).contains(it)), "a weight is 0 to 100");
         Ok(match self.method {
             Method::Instant => Box::new(Instant::new(self.weights.clone())),
+            Method::Icarl => Box::new(Icarl::new(self.icarl, live)),
+            Method::FineTuning => {
+                let settings =
+                    IcarlSettings { epochs: self.icarl.epochs, ..IcarlSettings::fine_tuning() };
+                Box::new(Icarl::new(settings, live))
+            }
         })
     }
 }

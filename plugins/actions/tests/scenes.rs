@@ -55,7 +55,8 @@ fn bodies(script: Script, view: View) -> Vec<Body> {
     let mut random = fastrand::Rng::with_seed(7);
     let body = |frame: usize| {
         let time_s = frame as f32 / view.fps;
-        let angles = if (1.0..4.).contains(&time_s) { script((time_s - 1.) / 3.) } else { STAND(0.) };
+        let angles =
+            if (1.0..4.).contains(&time_s) { script((time_s - 1.) / 3.) } else { STAND(0.) };
         let limb = |degrees: f32| Vec2::from(degrees.to_radians().sin_cos()) * 0.5;
         Body {
             bounds: [0., 0., view.torso, view.torso],
@@ -63,8 +64,17 @@ fn bodies(script: Script, view: View) -> Vec<Body> {
             keypoints: Keypoints::from_fn(|joint| {
                 let (index, side) = (joint as usize, 1 - joint as usize % 2);
                 let elbow = vec2(0.33, 0.) + limb(angles[2 * side]);
-                let left = [vec2(0.33, 0.), elbow, elbow + limb(angles[2 * side + 1]), vec2(0.18, 1.), vec2(0.18, 1.7), vec2(0.18, 2.35)];
-                let place = index.checked_sub(5).map_or(vec2(0., -0.38), |it| left[it / 2] * vec2([1., -1.][side], 1.));
+                let left = [
+                    vec2(0.33, 0.),
+                    elbow,
+                    elbow + limb(angles[2 * side + 1]),
+                    vec2(0.18, 1.),
+                    vec2(0.18, 1.7),
+                    vec2(0.18, 2.35),
+                ];
+                let place = index
+                    .checked_sub(5)
+                    .map_or(vec2(0., -0.38), |it| left[it / 2] * vec2([1., -1.][side], 1.));
                 let is_seen = view.shows_legs || index < Joint::LeftHip as usize;
                 let noise = vec2(random.f32(), random.f32()) * if is_seen { 0.01 } else { 1. };
                 let place = (place + noise) * view.torso + vec2(0.5 + view.pan * time_s, 0.3);
@@ -141,10 +151,24 @@ impl Robot {
         self.1.now_ns += 2_000_000_000;
         for frame in 0..everyone[0].len() {
             self.1.now_ns += (1e9 / view.fps) as i64;
-            let person = |(index, bodies): (usize, &Vec<Body>)| Person { id: format!("p{index}"), body: Some(bodies[frame].clone()), ..Person::default() };
-            let (captured_ns, people) = (self.1.now_ns, everyone.iter().enumerate().map(person).collect());
-            let seen = People { v: Version, source: "camera".into(), seq: 0, captured_ns, published_ns: 0, frame: FRAME, people };
-            self.call(Call::Message { topic: "people/camera".into() }, &encode(&seen).unwrap()).unwrap();
+            let person = |(index, bodies): (usize, &Vec<Body>)| Person {
+                id: format!("p{index}"),
+                body: Some(bodies[frame].clone()),
+                ..Person::default()
+            };
+            let (captured_ns, people) =
+                (self.1.now_ns, everyone.iter().enumerate().map(person).collect());
+            let seen = People {
+                v: Version,
+                source: "camera".into(),
+                seq: 0,
+                captured_ns,
+                published_ns: 0,
+                frame: FRAME,
+                people,
+            };
+            self.call(Call::Message { topic: "people/camera".into() }, &encode(&seen).unwrap())
+                .unwrap();
             self.call(Call::Tick, &[]).unwrap();
         }
         std::mem::take(&mut self.1.events)
@@ -169,7 +193,12 @@ fn each_performance_gives_one_event_from_any_view() {
     robot.teach("flap", false, FLAP);
     robot.teach("curl", false, CURL);
     for _ in 0..12 {
-        let view = View { fps: random.u8(8..=60).into(), torso: 0.05 + 0.3 * random.f32(), pan: 0.2 * random.f32(), shows_legs: random.bool() };
+        let view = View {
+            fps: random.u8(8..=60).into(),
+            torso: 0.05 + 0.3 * random.f32(),
+            pan: 0.2 * random.f32(),
+            shows_legs: random.bool(),
+        };
         let mut events = robot.watch(&[FLAP, CURL, SWING, STAND, WAVE], view);
         events.sort();
         assert_eq!(events, ["p0 flap", "p1 curl", "p4 wave"], "at {} fps", view.fps);
@@ -182,7 +211,8 @@ fn angles_made_with_an_arm_are_told_apart() {
     for (label, script) in [("acute", ACUTE), ("right", RIGHT), ("obtuse", OBTUSE)] {
         assert!(robot.teach(label, true, script).is_empty());
     }
-    let mut events = robot.watch(&[OBTUSE, RIGHT, ACUTE, POINT], View { shows_legs: false, ..PLAIN });
+    let mut events =
+        robot.watch(&[OBTUSE, RIGHT, ACUTE, POINT], View { shows_legs: false, ..PLAIN });
     events.sort();
     assert_eq!(events, ["p0 obtuse", "p1 right", "p2 acute", "p3 point_right"]);
 }
@@ -190,12 +220,22 @@ fn angles_made_with_an_arm_are_told_apart() {
 #[test]
 fn a_lesson_is_taken_from_the_chosen_person_and_outlasts_a_restart() {
     let mut robot = Robot::new();
-    robot.ask::<Stage>("lesson", json!({"label": "curl", "person": "p1", "count": 2, "countdown_s": 1})).unwrap();
-    assert!(robot.ask::<Stage>("lesson", json!({"label": "other"})).unwrap_err().contains("going on"));
+    robot
+        .ask::<Stage>(
+            "lesson",
+            json!({"label": "curl", "person": "p1", "count": 2, "countdown_s": 1}),
+        )
+        .unwrap();
+    assert!(
+        robot.ask::<Stage>("lesson", json!({"label": "other"})).unwrap_err().contains("going on")
+    );
     robot.watch(&[FLAP, CURL], PLAIN);
     assert!(matches!(robot.ask("lesson_state", json!({})), Ok(Stage::Watching { seen: 1, .. })));
     robot.watch(&[FLAP, CURL], PLAIN);
-    assert!(matches!(robot.ask("lesson_state", json!({})), Ok(Stage::Learned { demonstrations: 2, .. })));
+    assert!(matches!(
+        robot.ask("lesson_state", json!({})),
+        Ok(Stage::Learned { demonstrations: 2, .. })
+    ));
 
     let (state, mut restarted) = (robot.call(Call::Save, &[]).unwrap(), Robot::new());
     restarted.call(Call::Restore { version: 1 }, &state).unwrap();
@@ -211,12 +251,15 @@ fn a_poor_lesson_is_pointed_out() {
     assert!(robot.teach("fly", false, FLAP)[0].contains("much like `flap`"));
     robot.ask::<Stage>("lesson", json!({"label": "x", "person": "p9", "patience_s": 1})).unwrap();
     robot.watch(&[CURL], PLAIN);
-    let failed = Stage::Failed { label: "x".into(), reason: "the demonstration shows nobody".into() };
+    let failed =
+        Stage::Failed { label: "x".into(), reason: "the demonstration shows nobody".into() };
     assert_eq!(robot.ask("lesson_state", json!({})), Ok(failed));
 
     let mut broken = clip(CURL);
     broken.shown.skeleton.0[9].joints[3][0] = f32::NAN;
-    for (label, clip, cause) in [("x", clip(STAND), "no movement"), ("", clip(CURL), "label"), ("x", broken, "number")] {
+    for (label, clip, cause) in
+        [("x", clip(STAND), "no movement"), ("", clip(CURL), "label"), ("x", broken, "number")]
+    {
         let teach = Teach { label: label.into(), held: None, clips: vec![clip] };
         assert!(robot.ask::<Value>("teach", teach).unwrap_err().contains(cause));
     }
@@ -229,7 +272,8 @@ fn teaching_in_any_order_equals_teaching_all_at_once() {
     let mut joint = Settings::default().learner(false).unwrap();
     joint.teach(&(0..5).map(lesson).collect()).unwrap();
     for seed in 0..5 {
-        let (mut order, mut stepwise) = ([0, 1, 2, 3, 4, 5], Settings::default().learner(false).unwrap());
+        let (mut order, mut stepwise) =
+            ([0, 1, 2, 3, 4, 5], Settings::default().learner(false).unwrap());
         fastrand::Rng::with_seed(seed).shuffle(&mut order);
         order.into_iter().for_each(|index| stepwise.teach(&Lesson::from([lesson(index)])).unwrap());
         stepwise.forget("5");
