@@ -2,33 +2,34 @@
 
 use glam::Vec2;
 
-use crate::figure::Figure;
+use crate::figure::{ARMS, Figure};
 use crate::skeleton::{ANKLES, ELBOWS, HEAD, HIPS, JOINTS, KNEES, SHOULDERS, Sequence, WRISTS};
 
 const STEPS: usize = 25;
-pub const BLOCKS: usize = 9;
+pub const BLOCKS: usize = 7;
 
 pub fn figures(sequence: &Sequence) -> Vec<Figure> {
     Figure::all(&sequence.resampled(STEPS))
 }
 
+/// How much each block counts. Posture says most in a wide set of actions, but it also differs most
+/// between people, whom the shape of a movement carries across.
+pub const BLOCK_WEIGHTS: [f32; BLOCKS] = [1., 2., 1., 1., 1., 1., 2.];
+
 /// Each block is scaled so that two unrelated movements are about 1 apart. The divisors are the
 /// median mean squared differences between JHMDB training clips.
 pub fn blocks(figures: &[Figure]) -> [Vec<f32>; BLOCKS] {
-    let places = places(figures, 0..JOINTS);
+    let joints = places(figures, 0..JOINTS);
     let bones = Signals::of(figures, bone_directions);
     let distances = Signals::of(figures, joint_distances);
-    let spreads = [&places, &bones, &distances].map(Signals::spread).concat();
     let blocks = [
-        (places.extent(), 0.221),
-        (bones.extent(), 0.274),
-        (distances.extent(), 0.192),
-        (places.course(), 0.172),
-        (places.travel(3), 0.282),
-        (bones.travel(1), 0.201),
-        (distances.travel(1), 0.18),
-        (spreads, 0.042),
-        (swept_areas(figures), 0.142),
+        (bones.extent(), 0.272),
+        (distances.extent(), 0.181),
+        ([&joints, &bones, &distances].map(Signals::spread).concat(), 0.0415),
+        (swept_areas(figures), 0.166),
+        (unit(&joints.course()), 0.0154),
+        (unit(&bones.travel(1)), 0.0061),
+        (unit(&places(figures, ARMS).travel(3)), 0.0111),
     ];
     blocks.map(|(block, typical): (Vec<f32>, f32)| {
         let scale = (typical * block.len() as f32).sqrt();
@@ -130,8 +131,10 @@ pub fn squared_distance(one: &[f32], other: &[f32]) -> f32 {
     one.iter().zip(other).map(|(one, other)| (one - other) * (one - other)).sum()
 }
 
-pub fn squared_length(vector: &[f32]) -> f32 {
-    vector.iter().map(|value| value * value).sum()
+/// Keeps the shape of a movement and drops its size.
+pub fn unit(vector: &[f32]) -> Vec<f32> {
+    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::EPSILON);
+    vector.iter().map(|value| value / length).collect()
 }
 
 fn mean(values: &[f32]) -> f32 {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use attune_sdk::protocol::Action;
 use attune_sdk::{decode, encode};
 
-use crate::features::{self, BLOCKS, squared_distance, squared_length};
+use crate::features::{self, BLOCK_WEIGHTS, BLOCKS, squared_distance, unit};
 use crate::figure::Figure;
 use crate::learner::{Demonstration, Learner, Lesson};
 
@@ -40,10 +40,7 @@ impl Features {
     fn of(demonstration: &Demonstration) -> Self {
         let figures = features::figures(&demonstration.skeleton);
         let mirrored: Vec<_> = figures.iter().map(Figure::mirrored).collect();
-        let extra = demonstration.extra.iter().map(|(name, vector)| {
-            let length = squared_length(vector).sqrt().max(f32::EPSILON);
-            (name.clone(), vector.iter().map(|value| value / length).collect())
-        });
+        let extra = demonstration.extra.iter().map(|(name, vector)| (name.clone(), unit(vector)));
         Self {
             blocks: features::blocks(&figures),
             mirrored: features::blocks(&mirrored),
@@ -61,8 +58,9 @@ impl Instant {
         let near =
             |one: &Vec<f32>, other: &Vec<f32>| (-SHARPNESS * squared_distance(one, other)).exp();
         let alike = |blocks: &[Vec<f32>]| {
-            blocks.iter().zip(&other.blocks).map(|(one, other)| near(one, other)).sum::<f32>()
-                / BLOCKS as f32
+            let pairs = blocks.iter().zip(&other.blocks).zip(BLOCK_WEIGHTS);
+            pairs.map(|((one, other), weight)| weight * near(one, other)).sum::<f32>()
+                / BLOCK_WEIGHTS.iter().sum::<f32>()
         };
         let by_kind = self.weights.iter().map(|(kind, weight)| {
             weight

@@ -1,19 +1,20 @@
 //! Whether a performance is like what was taught at all. A classifier only says which action is
 //! nearest, and with one action known it says so of everything.
 
-use crate::features::{self, squared_distance, squared_length};
+use crate::features::{self, squared_distance, unit};
 use crate::figure::{ARMS, Figure, LEGS, median};
 use crate::skeleton::{ANKLES, ELBOWS, HEAD, HIPS, KNEES, SHOULDERS, Sequence, WRISTS};
 
-/// Among the teaching subjects of UTD-MHAD, this keeps about 97% of a new person's performances.
-const MOVEMENT_LIMIT: f32 = 0.62;
+/// Among the teaching subjects of UTD-MHAD, this keeps about 99% of a new person's performances.
+const MOVEMENT_LIMIT: f32 = 0.6;
 /// A right angle and an obtuse one of 135° must not overlap by much.
 const POSE_LIMIT_DEG: f32 = 30.;
 
 /// What is compared of one performance.
 pub struct Outline {
     upper: Path,
-    legs: Option<Path>,
+    /// Absent if the legs are out of view.
+    whole: Option<Path>,
     arm_places: Vec<f32>,
     middle: Figure,
 }
@@ -28,30 +29,26 @@ impl Outline {
         let figures = features::figures(sequence);
         let path = |joints: &[usize]| {
             let places = features::places(&figures, joints.iter().copied());
-            Path { course: places.course(), travel: places.travel(3) }
+            Path { course: unit(&places.course()), travel: unit(&places.travel(3)) }
         };
+        let upper = [&[HEAD], &ARMS[..]].concat();
         let with_legs = sequence.0.iter().filter(|pose| LEGS.iter().all(|joint| pose.sees(*joint)));
         Self {
-            upper: path(&[&[HEAD], &ARMS[..]].concat()),
-            legs: (with_legs.count() * 2 > sequence.0.len()).then(|| path(&LEGS)),
+            upper: path(&upper),
+            whole: (with_legs.count() * 2 > sequence.0.len())
+                .then(|| path(&[&upper[..], &LEGS].concat())),
             arm_places: features::places(&figures, ARMS).means(),
             middle: figures.get(figures.len() / 2).copied().unwrap_or_default(),
         }
     }
 
-    /// Relative to the size of both movements. Legs count only where both show them.
+    /// Of their shapes, whatever their sizes. Legs count only where both show them.
     fn movement_difference(&self, other: &Self) -> f32 {
-        let legs = self.legs.as_ref().zip(other.legs.as_ref());
-        let relative = |part: fn(&Path) -> &[f32]| {
-            let (mut apart, mut size) = (0., f32::EPSILON);
-            for (one, other) in legs.into_iter().chain([(&self.upper, &other.upper)]) {
-                apart += squared_distance(part(one), part(other));
-                size += squared_length(part(one)) + squared_length(part(other));
-            }
-            apart / size
-        };
-        let elsewhere = squared_distance(&self.arm_places, &other.arm_places);
-        relative(|path| &path.course) + 4. * relative(|path| &path.travel) + 0.2 * elsewhere
+        let with_legs = self.whole.as_ref().zip(other.whole.as_ref());
+        let (one, another) = with_legs.unwrap_or((&self.upper, &other.upper));
+        0.5 * squared_distance(&one.course, &another.course)
+            + 2. * squared_distance(&one.travel, &another.travel)
+            + 0.2 * squared_distance(&self.arm_places, &other.arm_places)
     }
 
     /// The largest turn of any limb.
@@ -63,7 +60,7 @@ impl Outline {
             [HIPS, KNEES],
             [KNEES, ANKLES],
         ];
-        let seen = if self.legs.is_some() && other.legs.is_some() { 5 } else { 3 };
+        let seen = if self.whole.is_some() && other.whole.is_some() { 5 } else { 3 };
         let turns = limbs[..seen].iter().flat_map(|[from, to]| {
             [0, 1].map(|side| {
                 let [one, other] =
