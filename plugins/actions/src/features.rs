@@ -6,7 +6,7 @@ use crate::figure::{ARMS, Figure};
 use crate::skeleton::{ANKLES, ELBOWS, HEAD, HIPS, JOINTS, KNEES, SHOULDERS, Sequence, WRISTS};
 
 const STEPS: usize = 25;
-pub const BLOCKS: usize = 7;
+pub const BLOCKS: usize = 10;
 
 pub fn figures(sequence: &Sequence) -> Vec<Figure> {
     Figure::all(&sequence.resampled(STEPS))
@@ -14,7 +14,7 @@ pub fn figures(sequence: &Sequence) -> Vec<Figure> {
 
 /// How much each block counts. Posture says most in a wide set of actions, but it also differs most
 /// between people, whom the shape of a movement carries across.
-pub const BLOCK_WEIGHTS: [f32; BLOCKS] = [1., 2., 1., 1., 1., 1., 2.];
+pub const BLOCK_WEIGHTS: [f32; BLOCKS] = [1., 2., 1., 1., 1., 1., 2., 1., 1., 1.];
 
 /// Each block is scaled so that two unrelated movements are about 1 apart. The divisors are the
 /// median mean squared differences between JHMDB training clips.
@@ -30,6 +30,9 @@ pub fn blocks(figures: &[Figure]) -> [Vec<f32>; BLOCKS] {
         (unit(&joints.course()), 0.0154),
         (unit(&bones.travel(1)), 0.0061),
         (unit(&places(figures, ARMS).travel(3)), 0.0111),
+        (unit(&joints.travel(3)), 0.0037),
+        (unit(&distances.travel(1)), 0.00135),
+        (joints.extent(), 0.21),
     ];
     blocks.map(|(block, typical): (Vec<f32>, f32)| {
         let scale = (typical * block.len() as f32).sqrt();

@@ -15,7 +15,7 @@ use crate::learner::{Demonstration, Learner, Lesson};
 pub type Weights = BTreeMap<String, f32>;
 pub const SKELETON: &str = "skeleton";
 
-const SHARPNESS: f32 = 1.5;
+const SHARPNESS: f32 = 0.8;
 const RIDGE: f64 = 0.03;
 /// A mirror image counts for less than the real thing, so left and right can still be told apart.
 const MIRROR: f32 = 0.7;
