@@ -30,6 +30,8 @@ pub struct ActionsPlugin {
     settings: Settings,
     live: bool,
     known: Repertoire,
+    /// Until then there is nothing to store, not even that all has been forgotten.
+    has_learned: bool,
     tracks: BTreeMap<String, Track>,
     has_attached: bool,
     classroom: Option<Classroom>,
@@ -80,6 +82,7 @@ impl Plugin for ActionsPlugin {
             settings,
             live: setup.live,
             known,
+            has_learned: false,
             tracks: BTreeMap::new(),
             has_attached: false,
             classroom: None,
@@ -142,6 +145,9 @@ impl Plugin for ActionsPlugin {
     }
 
     fn save(&self) -> Result<Vec<u8>> {
+        if !self.has_learned {
+            return Ok(Vec::new());
+        }
         let (actions, method) = (self.known.actions().clone(), self.settings.method);
         encode(&State { actions, method, learner: self.known.learner.save()? })
     }
@@ -153,7 +159,7 @@ impl Plugin for ActionsPlugin {
             true => learner.restore(&saved)?,
             false => learner.teach(&movements(&actions))?,
         }
-        self.known = Repertoire::new(learner, actions);
+        (self.known, self.has_learned) = (Repertoire::new(learner, actions), true);
         Ok(())
     }
 }
@@ -203,6 +209,7 @@ impl ActionsPlugin {
 
     /// Keeps ticks coming while a lesson or its training goes on.
     fn follow_up(&mut self, turn: &mut Turn) {
+        self.has_learned |= !self.known.actions().is_empty();
         let was_training = self.training.is_some();
         self.training = self.known.learner.progress();
         if was_training && self.training.is_none() {
