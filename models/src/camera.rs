@@ -49,12 +49,7 @@ impl Camera {
     /// Takes the next frame. `None` means that nothing known of earlier frames holds for it.
     pub fn advance(&mut self, frame: &PerFrame<Picture>) -> Result<Option<Step>> {
         self.shrink(&frame.value)?;
-        let last = self.last.replace(frame.with(())).filter(|last| {
-            !frame.footage.still
-                && last.footage.scene == frame.footage.scene
-                && last.captured_ns <= frame.captured_ns
-                && (last.frame.width, last.frame.height) == (frame.frame.width, frame.frame.height)
-        });
+        let last = self.last.replace(frame.with(())).filter(|last| continues(last, frame));
         let Some(last) = last else {
             self.tracking = Tracking { since_ns: frame.captured_ns, camera_shift: [0.0; 2] };
             self.shifts.clear();
@@ -146,6 +141,14 @@ impl Camera {
         )?;
         cell_differences(&slid, &self.thumbnail)
     }
+}
+
+/// Whether what is known of `last` still holds for `frame`.
+pub fn continues<T>(last: &PerFrame<()>, frame: &PerFrame<T>) -> bool {
+    !frame.footage.still
+        && last.footage.scene == frame.footage.scene
+        && last.captured_ns <= frame.captured_ns
+        && (last.frame.width, last.frame.height) == (frame.frame.width, frame.frame.height)
 }
 
 /// The number of cells that match clearly better in one way than in another.

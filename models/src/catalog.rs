@@ -22,6 +22,7 @@ const MANIFESTS: &[(&str, &str)] = &manifests![
     "body-landmarks",
     "emotion",
     "face-identity",
+    "resnet18",
     "sample-clip",
     "sample-single-face",
     "sample-face-noface",

@@ -30,7 +30,7 @@ pub enum Error {
     Wheel { wheel: PathBuf, member: String, cause: zip::result::ZipError },
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
-    #[error("cannot import the TFLite network of `{name}`: {cause}")]
+    #[error("cannot import the network of `{name}`: {cause}")]
     Import { name: String, cause: String },
     #[error("cannot use ONNX Runtime from {}: {cause}", path.display())]
     Runtime { path: PathBuf, cause: String },

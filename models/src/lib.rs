@@ -17,6 +17,7 @@ mod identity;
 mod import;
 mod lookout;
 mod manifest;
+mod motion;
 mod picture;
 mod repose;
 mod smoothing;
@@ -34,6 +35,7 @@ pub use identity::{
     choose_subject,
 };
 pub use manifest::{Activation, Colour, Input, Manifest, Source};
+pub use motion::{KeyFrames, Metric, MotionSettings, SegmentReader, SegmentSettings};
 pub use picture::{Picture, image_of};
 
 /// Property tests that try the same cases on every run.

@@ -23,7 +23,7 @@ pub use people::{
 };
 pub use perception::{
     Bodies, Crops, Emotions, FaceCrop, FaceView, Faces, Glimpse, Identities, Identity, Landmarks,
-    SeenFace, TrackId, Tracked, Tracking,
+    Motion, SeenFace, SegmentFeatures, Segments, TrackId, Tracked, Tracking,
 };
 pub use rmpv::Value;
 

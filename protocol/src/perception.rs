@@ -118,3 +118,27 @@ impl FaceCrop<'_> {
         FaceCrop { image, bounds: self.bounds, five_points: self.five_points, view: self.view }
     }
 }
+
+/// `motion/<source>`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Motion {
+    /// The mean optical flow since the frame before, in picture sides a second.
+    pub total: Option<f32>,
+    /// How fast that changes, per second.
+    pub gradient: Option<f32>,
+    /// The indices of the key frames within the window, in order.
+    pub key_frames: Vec<u64>,
+    /// Whether the frame before has just proved to be one of them.
+    pub follows_key_frame: bool,
+}
+
+/// `segments/<source>`, by body track.
+pub type Segments = Vec<Tracked<SegmentFeatures>>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SegmentFeatures {
+    /// How many segments were averaged: five, unless the person has only just been found.
+    pub segments: usize,
+    /// A unit vector: 512 values for RGB, then 512 for flow.
+    pub features: Vec<f32>,
+}

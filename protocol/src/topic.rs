@@ -66,6 +66,8 @@ families! {
     frames(source): State, Sensitive;
     crops(source): State, Sensitive;
     landmarks(source): State, Sensitive;
+    segments(source): State, Sensitive;
+    motion(source): State, Results;
     faces(source): State, Results;
     bodies(source): State, Results;
     emotions(source): State, Results;

@@ -20,6 +20,7 @@ use crate::detector::{Detector, Layout};
 use crate::geometry::{Rect, cheapest_pairs};
 use crate::head::Head;
 use crate::lookout::{Lookout, Quarry};
+use crate::motion::Pacer;
 use crate::repose::{Question, answer_all};
 use crate::warp::View;
 use crate::{Device, Library, Picture, Result};
@@ -43,11 +44,13 @@ pub struct BodySettings {
     pub device: Device,
     /// The most bodies that are followed at once.
     pub max_people: usize,
+    /// Reads poses on key frames only, and repeats them in between.
+    pub low_power: bool,
 }
 
 impl Default for BodySettings {
     fn default() -> Self {
-        Self { device: Device::default(), max_people: 8 }
+        Self { device: Device::default(), max_people: 8, low_power: false }
     }
 }
 
@@ -55,6 +58,7 @@ pub struct BodyTracker {
     max_people: usize,
     detector: Detector,
     network: SkeletonNetwork,
+    pacer: Option<Pacer>,
     camera: Camera,
     lookout: Lookout,
     movers: Movers,
@@ -71,6 +75,7 @@ impl BodyTracker {
             max_people: settings.max_people,
             detector: Detector::new(library, settings.device, DETECTOR)?,
             network: SkeletonNetwork::new(library, settings.device)?,
+            pacer: settings.low_power.then(Pacer::new).transpose()?,
             camera: Camera::default(),
             lookout: Lookout::new(QUARRY),
             movers: Movers::default(),
@@ -91,6 +96,11 @@ impl BodyTracker {
         frame: &PerFrame<Picture>,
         faces: Option<&PerFrame<Faces>>,
     ) -> Result<Bodies> {
+        if let Some(pacer) = &mut self.pacer
+            && !pacer.picks(frame)?
+        {
+            return Ok(self.bodies());
+        }
         let picture = &frame.value;
         let step = self.camera.advance(frame)?;
         let faces_are_fresh = faces.is_some_and(|faces| faces.captured_ns == frame.captured_ns);
@@ -126,10 +136,13 @@ impl BodyTracker {
         {
             self.start_on_mover(picture, mover, &faces)?;
         }
+        Ok(self.bodies())
+    }
 
+    fn bodies(&self) -> Bodies {
         let bodies =
             self.tracks.iter().map(|track| Tracked { track: track.id, value: track.body.clone() });
-        Ok(Bodies { tracking: self.camera.tracking(), bodies: bodies.collect() })
+        Bodies { tracking: self.camera.tracking(), bodies: bodies.collect() }
     }
 
     fn has_room(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Turns a TFLite network into ONNX that ONNX Runtime runs fast.
+//! Turns a TFLite network, or the weights of a ResNet-18, into ONNX that ONNX Runtime runs fast.
 //!
 //! It takes milliseconds, so it is done at each load and never stored: no import can be stale.
 
@@ -8,6 +8,7 @@ mod float;
 mod graph;
 mod int8;
 mod onnx;
+mod resnet;
 mod rewrite;
 mod tensor;
 mod tflite;
@@ -28,13 +29,16 @@ fn require(condition: bool, otherwise: &str) -> Result<(), Refusal> {
     if condition { Ok(()) } else { Err(otherwise.into()) }
 }
 
-/// The ONNX form of a model file; one that is not TFLite is taken to be ONNX already.
+/// The ONNX form of a model file; one that is neither TFLite nor safetensors is taken to be ONNX already.
 pub(crate) fn to_onnx(file: Vec<u8>, manifest: &Manifest, device: Device) -> Result<Vec<u8>> {
-    if file.get(4..8) != Some(b"TFL3") {
-        return Ok(file);
-    }
-    import(&file, manifest, device)
-        .map_err(|Refusal(cause)| Error::Import { name: manifest.name.clone(), cause })
+    let onnx = if manifest.source.file_name().ends_with(".safetensors") {
+        resnet::write(&file, &manifest.input, (device == Device::Cpu).then_some(1))
+    } else if file.get(4..8) == Some(b"TFL3") {
+        import(&file, manifest, device)
+    } else {
+        Ok(file)
+    };
+    onnx.map_err(|Refusal(cause)| Error::Import { name: manifest.name.clone(), cause })
 }
 
 fn import(file: &[u8], manifest: &Manifest, device: Device) -> Result<Vec<u8>, Refusal> {

@@ -11,6 +11,7 @@ mod echo;
 mod eval;
 mod keys;
 mod models;
+mod motion;
 mod output;
 mod people;
 mod plugin;
@@ -49,6 +50,8 @@ enum Command {
     Run(Setup),
     /// Find the people in videos, pictures or folders
     Analyze(analyze::Analyze),
+    /// Find the key frames of clips, and their temporal segment features
+    Motion(motion::Motion),
     /// Print a running host's messages as JSON lines
     Echo(echo::Echo),
     /// Show how each node of a running host is doing
@@ -141,6 +144,7 @@ pub fn main() -> Result<()> {
         Command::Demo(demo) => demo.run(&folders),
         Command::Run(setup) => host::run(&setup.load()?, &folders.state(), folders.cache(), |_| {}),
         Command::Analyze(analyze) => analyze.run(&folders, !quiet && io::stderr().is_terminal()),
+        Command::Motion(motion) => motion.run(&folders),
         Command::Echo(echo) => echo.run(&folders),
         Command::Status(status) => status.run(&folders),
         Command::Top(status) => status.watch(&folders),

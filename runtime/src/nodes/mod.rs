@@ -7,9 +7,11 @@ mod faces;
 mod fields;
 pub mod identity;
 mod join;
+mod motion;
 mod names;
 mod people;
 mod push;
+mod segments;
 mod source;
 
 use std::sync::Arc;
@@ -17,7 +19,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use attune_models::{
-    BodySettings, Device, EmotionSettings, FaceSettings, IdentitySettings, Picture,
+    BodySettings, Device, EmotionSettings, FaceSettings, IdentitySettings, MotionSettings, Picture,
+    SegmentReader, SegmentSettings,
 };
 use attune_protocol::topic::{self, ACTION, ARRIVED, EMOTION, ENGAGEMENT, LEFT, RECOGNIZED, Topic};
 use attune_protocol::{Image, PerFrame};
@@ -39,6 +42,8 @@ pub enum Kind {
     /// In place of `faces`, when every picture is one face that is already cropped.
     CroppedFaces(FaceSettings),
     Bodies(BodySettings),
+    Motion(MotionSettings),
+    Segments(SegmentSettings),
     Emotion(EmotionSettings),
     Identity(IdentitySettings),
     People(NoSettings),
@@ -57,6 +62,8 @@ impl Kind {
             Self::Faces(_) => "faces",
             Self::CroppedFaces(_) => "cropped_faces",
             Self::Bodies(_) => "bodies",
+            Self::Motion(_) => "motion",
+            Self::Segments(_) => "segments",
             Self::Emotion(_) => "emotion",
             Self::Identity(_) => "identity",
             Self::People(_) => "people",
@@ -79,8 +86,9 @@ impl Kind {
             Self::Faces(FaceSettings { device, .. })
             | Self::CroppedFaces(FaceSettings { device, .. })
             | Self::Bodies(BodySettings { device, .. })
+            | Self::Segments(SegmentSettings { device, .. })
             | Self::Emotion(EmotionSettings { device, .. }) => *device = Device::Auto,
-            Self::People(_) => {}
+            Self::Motion(_) | Self::People(_) => {}
         }
         Some(kind)
     }
@@ -96,6 +104,8 @@ impl Kind {
                 vec![topic::faces(source), topic::crops(source), topic::landmarks(source)]
             }
             Self::Bodies(_) => vec![topic::bodies(source)],
+            Self::Motion(_) => vec![topic::motion(source)],
+            Self::Segments(_) => vec![topic::segments(source)],
             Self::Emotion(_) => vec![topic::emotions(source)],
             Self::Identity(_) => vec![topic::identities(source)],
             Self::People(_) => {
@@ -110,9 +120,10 @@ impl Kind {
     pub fn needs(&self, source: &str) -> Option<(Vec<Topic>, &'static str)> {
         match self {
             Self::Source(_) | Self::Push(_) | Self::Plugin(_) => None,
-            Self::Faces(_) | Self::CroppedFaces(_) | Self::Bodies(_) => {
+            Self::Faces(_) | Self::CroppedFaces(_) | Self::Bodies(_) | Self::Motion(_) => {
                 Some((vec![topic::frames(source)], "source"))
             }
+            Self::Segments(_) => Some((vec![topic::bodies(source)], "bodies")),
             Self::Emotion(_) | Self::Identity(_) => Some((vec![topic::crops(source)], "faces")),
             Self::People(_) => Some((vec![topic::faces(source), topic::bodies(source)], "faces")),
         }
@@ -122,6 +133,7 @@ impl Kind {
     fn welcomes(&self, source: &str) -> Vec<Topic> {
         match self {
             Self::Bodies(_) => vec![topic::faces(source)],
+            Self::Segments(_) => vec![topic::frames(source)],
             Self::People(_) => vec![topic::emotions(source), topic::identities(source)],
             _ => Vec::new(),
         }
@@ -131,6 +143,7 @@ impl Kind {
         match self {
             Self::Source(_)
             | Self::Push(_)
+            | Self::Motion(_)
             | Self::Identity(_)
             | Self::People(_)
             | Self::Plugin(_) => Vec::new(),
@@ -138,6 +151,7 @@ impl Kind {
                 vec!["face-detector".into(), "face-mesh".into(), "face-cover".into()]
             }
             Self::Bodies(_) => vec!["body-detector".into(), "body-landmarks".into()],
+            Self::Segments(_) => vec![SegmentReader::MODEL.into()],
             Self::Emotion(settings) => vec![settings.model.clone()],
         }
     }
@@ -190,6 +204,10 @@ impl Kind {
                 &workshop.engine.library()?,
                 settings,
             )?),
+            Self::Motion(settings) => Box::new(motion::Motion::new(source, &settings)?),
+            Self::Segments(settings) => {
+                Box::new(segments::Segments::new(source, &workshop.engine.library()?, &settings)?)
+            }
             Self::Emotion(settings) => {
                 Box::new(emotion::Emotion::new(source, &workshop.engine.library()?, settings)?)
             }

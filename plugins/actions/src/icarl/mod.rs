@@ -5,7 +5,6 @@ mod model;
 pub(crate) mod tests;
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU16;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -32,12 +31,12 @@ pub struct IcarlSettings {
     /// and the network's own classifier answers.
     pub exemplars: usize,
     pub distillation: bool,
-    pub epochs: NonZeroU16,
+    pub epochs: u16,
 }
 
 impl Default for IcarlSettings {
     fn default() -> Self {
-        Self { exemplars: 5, distillation: true, epochs: const { NonZeroU16::new(60).unwrap() } }
+        Self { exemplars: 5, distillation: true, epochs: 60 }
     }
 }
 

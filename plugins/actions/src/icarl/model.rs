@@ -86,8 +86,8 @@ impl Model {
         let by_class: Vec<(usize, Vec<_>)> =
             by_class.filter(|(_, all): &(_, Vec<_>)| !all.is_empty()).collect();
         let samples: usize = by_class.iter().map(|(_, movements)| movements.len()).sum();
-        let steps = usize::from(settings.epochs.get())
-            * samples.div_ceil(BATCH).max(LEAST_BATCHES_AN_EPOCH);
+        let steps =
+            usize::from(settings.epochs) * samples.div_ceil(BATCH).max(LEAST_BATCHES_AN_EPOCH);
         let top_rate = if self.classes.is_empty() { FIRST_RATE } else { LATER_RATE };
 
         let mut adam = Adam::default();

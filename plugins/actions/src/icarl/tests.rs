@@ -28,7 +28,7 @@ fn lesson(kinds: std::ops::Range<usize>) -> Lesson {
 }
 
 fn quick(settings: IcarlSettings, live: bool) -> Icarl {
-    Icarl::new(IcarlSettings { epochs: 25.try_into().unwrap(), ..settings }, live)
+    Icarl::new(IcarlSettings { epochs: 25, ..settings }, live)
 }
 
 fn taught(settings: IcarlSettings, lessons: &[Lesson]) -> Icarl {
