@@ -147,7 +147,7 @@ impl Mesh<'_> {
         let gap_px = gaps_px.sum::<f32>() / LIPS.len() as f32;
         Posture {
             size_px,
-            temples_px: TEMPLES.map(|temple| self.0[temple].xy()),
+            marks_px: [TEMPLES[0], TEMPLES[1], NOSE_TIP].map(|mark| self.0[mark].xy()),
             lip_gap: lips_show.then_some(gap_px / size_px),
             yaw_deg: across.z.clamp(-1.0, 1.0).asin().to_degrees(),
             pitch_deg: down.z.atan2(across.cross(down).z).to_degrees(),

@@ -13,9 +13,9 @@ const STROKES: [usize; 2] = [3, 2];
 /// The least that lips move in speech, in face sizes (about 1.5 mm) and in pixels.
 const LIP_STROKE: f32 = 0.008;
 const LIP_STROKE_PX: f32 = 0.5;
-/// What a speed through the picture of one face size a second adds. On LFW pictures, the mesh's
+/// The same at a speed through the picture of one face size a second. On LFW pictures, the mesh's
 /// lips tremble by 0.001 at rest, and by up to 0.011 at a third of that speed.
-const LIP_STROKE_PER_SPEED: f32 = 0.03;
+const LIP_STROKE_PER_SPEED: f32 = 0.04;
 /// Ordinary speech could hide below a larger stroke.
 const LARGEST_LIP_STROKE: f32 = 0.04;
 const NOD_STROKE_DEG: f32 = 5.0;
@@ -35,7 +35,8 @@ const LEAST_WATCHED_S: f32 = 0.4;
 #[derive(Clone, Copy)]
 pub struct Posture {
     pub size_px: f32,
-    pub temples_px: [Vec2; 2],
+    /// Both temples and the tip of the nose.
+    pub marks_px: [Vec2; 3],
     /// In face sizes. `None` when the lips do not show.
     pub lip_gap: Option<f32>,
     /// Where the camera is as seen from the head, which a camera that turns or rolls cannot change.
@@ -75,17 +76,20 @@ impl Movement {
             .collect();
         let watched_s =
             shown.last().map(|(age_s, _)| *age_s).filter(|age_s| *age_s >= LEAST_WATCHED_S)?;
-        let step_px = |pair: &[&(f32, Posture)]| {
-            let [[a, b], [c, d]] = [pair[0].1.temples_px, pair[1].1.temples_px];
-            a.distance(c).max(b.distance(d))
-        };
-        let speed = shown.windows(2).map(step_px).sum::<f32>() / size_px / watched_s;
-        let stroke = LIP_STROKE.max(LIP_STROKE_PX / size_px) + LIP_STROKE_PER_SPEED * speed;
+        let [left, right, nose] = [0, 1, 2].map(|mark| {
+            let step_px = |pair: &[&(f32, Posture)]| {
+                pair[0].1.marks_px[mark].distance(pair[1].1.marks_px[mark])
+            };
+            LIP_STROKE_PER_SPEED * shown.windows(2).map(step_px).sum::<f32>() / size_px / watched_s
+        });
+        // The nose alone moves in a nod or a shake, which must not put silence in doubt.
+        let travel = left.max(right);
+        let stroke = LIP_STROKE.max(LIP_STROKE_PX / size_px).max(travel).max(nose);
         let gaps = shown.iter().filter_map(|(_, posture)| posture.lip_gap);
         if strokes(gaps, stroke) >= STROKES[usize::from(self.speaking == Some(true))] {
             return Some(true);
         }
-        (shown.len() >= LEAST_SAMPLES && stroke <= LARGEST_LIP_STROKE).then_some(false)
+        (shown.len() >= LEAST_SAMPLES && travel <= LARGEST_LIP_STROKE).then_some(false)
     }
 
     fn gesture(&self) -> Option<Action> {
@@ -141,7 +145,7 @@ mod tests {
 
     const STILL: Posture = Posture {
         size_px: 100.0,
-        temples_px: [Vec2::ZERO; 2],
+        marks_px: [Vec2::ZERO; 3],
         lip_gap: Some(0.0),
         yaw_deg: 0.0,
         pitch_deg: 0.0,
