@@ -2,12 +2,13 @@
 
 import sys
 
-from . import actions, efficiency, faces, gallery, plugins, split
+from . import actions, efficiency, faces, gallery, imitation, plugins, split
 
 BENCHMARKS = {
     "actions": actions.main,
     "efficiency": efficiency.main,
     "faces": faces.main,
+    "imitation": imitation.main,
     "plugins": plugins.main,
     "split": split.main,
     "gallery": gallery.main,

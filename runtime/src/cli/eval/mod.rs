@@ -4,6 +4,7 @@ mod actions;
 mod canvas;
 mod emotion;
 mod identity;
+mod imitation;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -18,6 +19,8 @@ pub enum Eval {
     Actions(actions::Actions),
     /// Verify pairs, and name enrolled people among strangers
     Identity(identity::Identity),
+    /// Play the imitation game with a simulated partner, and score the learner
+    Imitation(imitation::Imitation),
 }
 
 impl Eval {
@@ -26,6 +29,7 @@ impl Eval {
             Self::Emotion(emotion) => emotion.run(folders),
             Self::Actions(actions) => actions.run(folders),
             Self::Identity(identity) => identity.run(folders),
+            Self::Imitation(imitation) => imitation.run(),
         }
     }
 }
