@@ -18,7 +18,8 @@ if [[ ! -d $sysroot ]]; then
     mkdir -p "$work"
     # The release itself, since its security updates are no longer served.
     mmdebstrap --variant=extract --architectures=arm64 --aptopt='APT::Default-Release "bullseye"' \
-        --include=libstdc++-10-dev,libzmq3-dev,libsqlite3-dev,libopencv-videoio-dev,libopencv-video-dev \
+        --include=libstdc++-10-dev,libzmq3-dev,libsqlite3-dev \
+        --include=libopencv-{videoio,video,dnn}-dev \
         bullseye "$sysroot.partial" >&2
     # An absolute link would lead out of the sysroot.
     find "$sysroot.partial" -type l -lname '/*' -print0 | while read -rd '' link; do
@@ -34,8 +35,9 @@ export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=clang
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS="-Clink-arg=-fuse-ld=lld ${clang_flags//--/-Clink-arg=--}"
 export PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_LIBDIR=$libraries/pkgconfig
 # OpenCV's pkg-config file comes only with all of its modules.
-export OPENCV_INCLUDE_PATHS=$sysroot/usr/include/opencv4 OPENCV_LINK_PATHS=$libraries
-export OPENCV_LINK_LIBS=opencv_core,opencv_imgproc,opencv_imgcodecs,opencv_video,opencv_videoio
+export OPENCV_INCLUDE_PATHS=$sysroot/usr/include/opencv4,$sysroot/usr/include/aarch64-linux-gnu/opencv4
+export OPENCV_LINK_PATHS=$libraries
+export OPENCV_LINK_LIBS=opencv_core,opencv_imgproc,opencv_imgcodecs,opencv_video,opencv_videoio,opencv_dnn
 
 # Unoptimised, since the time goes in OpenCV and ONNX Runtime.
 cargo build --locked --manifest-path "$project/runtime/Cargo.toml" \

@@ -32,13 +32,13 @@ def main() -> None:
         folder = Path(name)
         clips = skeletons(harness.analyze(UTD, "--state", folder / "unused"))
         new_people(folder, clips)
+        forced_choice(folder, clips)
         continuous(folder, clips)
         for method in ("instant", "icarl"):
             teaching_time(folder, clips, method)
         for method, phases in (
             ("instant", 1),
             ("instant", 7),
-            ("icarl", 1),
             ("icarl", 7),
             ("fine_tuning", 7),
         ):
@@ -176,6 +176,25 @@ def teaching_time(folder: Path, clips: dict[str, Skeleton], method: str) -> None
 def evaluate(file: Path, lines: list[Json], *options: str | int) -> Json:
     file.write_text("".join(json.dumps(line) + "\n" for line in lines))
     return json.loads(harness.attune("eval", "actions", file, "--json", *options).stdout)
+
+
+def forced_choice(folder: Path, clips: dict[str, Skeleton]) -> None:
+    """Without rejection: the test subjects, then each teaching subject as taught by the others."""
+    for tested in (TEST_SUBJECTS, ("s1",), ("s3",), ("s5",), ("s7",)):
+        lines = [
+            {
+                "label": name[:2],
+                "split": "test" if name[3:5] in tested else "train",
+                "skeleton": skeleton,
+                "trim": True,
+            }
+            for name, skeleton in clips.items()
+            if name[3:5] in tested or not is_test(name)
+        ]
+        report = evaluate(
+            folder / "utd.jsonl", lines, "--examples", 5, "--draws", 10, "--phases", 1
+        )
+        print(f"UTD-MHAD without rejection, on {' and '.join(tested)}: {report['accuracy']:.1%}")
 
 
 def jhmdb(folder: Path, method: str, phases: int) -> None:
