@@ -59,7 +59,7 @@ impl Canvas {
             let place = (share * whole).round();
             self.text(&place.to_string(), at(place, 0.0) + Point::new(0, 18), INK)?;
         }
-        for (((name, points), colour), height) in curves.iter().zip(COLOURS).zip([0.44, 0.38]) {
+        for (((name, points), colour), height) in curves.iter().zip(COLOURS).zip([0.12, 0.06]) {
             let points =
                 Vector::<Point>::from_iter(points.iter().map(|&(place, share)| at(place, share)));
             imgproc::polylines(&mut self.0, &points, false, colour, 2, LINE_AA, 0)?;
@@ -69,6 +69,47 @@ impl Canvas {
             self.text(name, at(0.85 * whole, height), colour)?;
         }
         Ok(())
+    }
+
+    /// A row for each name, and a last column for no answer. It has the colour of that curve.
+    pub fn confusion(
+        &mut self,
+        index: i32,
+        curve: usize,
+        names: &[String],
+        counts: &[Vec<usize>],
+    ) -> Result<()> {
+        let (panel, colour) = (panel(index), COLOURS[curve]);
+        let (width, height) = (SIDE_PX / (names.len() as i32 + 1), SIDE_PX / names.len() as i32);
+        let centre = |column: i32, row: i32| {
+            panel.tl() + Point::new(column * width + width / 2, row * height + height / 2)
+        };
+        for (name, column) in names.iter().map(String::as_str).chain(["none"]).zip(0..) {
+            self.text(name, Point::new(centre(column, 0).x, panel.br().y + 18), INK)?;
+        }
+        for ((name, counts), row) in names.iter().zip(counts).zip(0..) {
+            self.text(name, Point::new(panel.x - 38, centre(0, row).y), INK)?;
+            let total = counts.iter().sum::<usize>().max(1);
+            for (&count, column) in counts.iter().zip(0..) {
+                let depth = 0.05 + 0.6 * count as f64 / total as f64;
+                let shade = Scalar::from_array(colour.0.map(|full| 255.0 + depth * (full - 255.0)));
+                let cell = Rect::new(
+                    panel.x + column * width,
+                    panel.y + row * height,
+                    width - 1,
+                    height - 1,
+                );
+                imgproc::rectangle(&mut self.0, cell, shade, FILLED, imgproc::LINE_8, 0)?;
+                self.text(&count.to_string(), centre(column, row), INK)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn level(&mut self, index: i32, name: &str, share: f64) -> Result<()> {
+        let left = panel(index).tl() + Point::new(0, (f64::from(SIDE_PX) * (1.0 - share)) as i32);
+        imgproc::line(&mut self.0, left, left + Point::new(SIDE_PX, 0), INK, 1, LINE_AA, 0)?;
+        self.text(name, left + Point::new(SIDE_PX - 36, -10), INK)
     }
 
     pub fn caption(&mut self, index: i32, above: &str, below: &str) -> Result<()> {

@@ -6,13 +6,14 @@ mod table;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use attune_imitation::partner::{Habits, Partner, Person, Take, empty_room, people_in};
 use clap::{Args, value_parser};
 use fastrand::Rng;
 
 use self::report::{Report, Round};
 use self::table::{SOURCE, Table};
+use super::canvas::Canvas;
 use crate::cli::output::print_json;
 use crate::cli::plugin::Trial;
 
@@ -70,8 +71,7 @@ pub struct Imitation {
 
 impl Imitation {
     pub fn run(self) -> Result<()> {
-        let is_png = |path: &PathBuf| path.extension().is_some_and(|it| it == "png");
-        ensure!(self.plot.as_ref().is_none_or(is_png), "the name of the plot must end in .png");
+        self.plot.as_deref().into_iter().try_for_each(Canvas::check_name)?;
         let strangers = people_in(&self.strangers, &self.expressions)?;
         let empty = self.empty.as_deref().map(Take::all_in).transpose()?;
         let games = (0..self.seeds).map(|game| {
