@@ -11,6 +11,7 @@ pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 pub const MAX_RESULT_BYTES: usize = 1 << 20;
 pub const MAX_DEPTH: usize = 32;
 
+/// Each message includes its cause, so none has a `source`, which would be printed again.
 #[derive(Debug, thiserror::Error)]
 pub enum WireError {
     #[error("the message does not start with a UTF-8 topic and a NUL byte")]
@@ -22,9 +23,9 @@ pub enum WireError {
     #[error("the message has {0} bytes after its map")]
     TrailingBytes(usize),
     #[error("cannot read the message: {0}")]
-    Decode(#[from] rmp_serde::decode::Error),
+    Decode(rmp_serde::decode::Error),
     #[error("cannot write the message: {0}")]
-    Encode(#[from] rmp_serde::encode::Error),
+    Encode(rmp_serde::encode::Error),
 }
 
 /// What to subscribe to for this topic alone. Without the NUL, `cam1` would match `cam10` too.
@@ -35,13 +36,13 @@ pub fn subscription(topic: &str) -> Vec<u8> {
 pub fn encode(topic: &str, message: &impl Serialize) -> Result<Vec<u8>, WireError> {
     let mut bytes = subscription(topic);
     // Named fields, because arrays would break old readers whenever a field is added.
-    rmp_serde::encode::write_named(&mut bytes, message)?;
+    rmp_serde::encode::write_named(&mut bytes, message).map_err(WireError::Encode)?;
     Ok(bytes)
 }
 
 /// A map with no topic in front, as commands and their replies are sent.
 pub fn encode_payload(message: &impl Serialize) -> Result<Vec<u8>, WireError> {
-    Ok(rmp_serde::to_vec_named(message)?)
+    rmp_serde::to_vec_named(message).map_err(WireError::Encode)
 }
 
 /// The topic and the payload.
@@ -53,7 +54,7 @@ pub fn split(bytes: &[u8]) -> Result<(&str, &[u8]), WireError> {
 
 /// Reads a payload, ignoring unknown keys. One from another process goes through [`check`] first.
 pub fn decode<'a, T: Deserialize<'a>>(payload: &'a [u8]) -> Result<T, WireError> {
-    Ok(rmp_serde::from_slice(payload)?)
+    rmp_serde::from_slice(payload).map_err(WireError::Decode)
 }
 
 /// Refuses what rmp-serde lets through: deep nesting, NaN, keys that are not text, trailing bytes.
@@ -65,7 +66,8 @@ pub fn check(payload: &[u8], limit: usize) -> Result<(), WireError> {
         return Err(WireError::NotAMap);
     }
     let mut rest = payload;
-    WellFormed { depth: 0 }.deserialize(&mut rmp_serde::Deserializer::new(&mut rest))?;
+    let mut reader = rmp_serde::Deserializer::new(&mut rest);
+    WellFormed { depth: 0 }.deserialize(&mut reader).map_err(WireError::Decode)?;
     match rest.len() {
         0 => Ok(()),
         trailing => Err(WireError::TrailingBytes(trailing)),

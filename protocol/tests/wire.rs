@@ -1,5 +1,10 @@
 //! What the wire refuses, and what it tolerates.
 
+use std::error::Error;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 use attune_protocol::{Command, Event, EventGaps, Value, wire};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -11,6 +16,18 @@ fn map_of(value: Value) -> Vec<u8> {
 
 fn refusal(payload: &[u8]) -> String {
     wire::check(payload, 1000).err().map(|error| error.to_string()).unwrap_or_default()
+}
+
+#[test]
+fn a_cause_is_told_once() {
+    let not_utf8 = Path::new(OsStr::from_bytes(b"\xff"));
+    for (error, cause) in [
+        (wire::decode::<Event>(&map_of(Value::Nil)).unwrap_err(), "missing field"),
+        (wire::encode_payload(&not_utf8).unwrap_err(), "invalid UTF-8"),
+    ] {
+        assert!(error.to_string().contains(cause), "{error}");
+        assert!(error.source().is_none(), "{error}");
+    }
 }
 
 #[test]

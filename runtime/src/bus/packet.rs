@@ -56,7 +56,7 @@ impl Packet {
         let mut bytes = wire::subscription(&self.topic);
         bytes.reserve(self.bytes.len());
         rmpv::encode::write_value_ref(&mut bytes, &ValueRef::Map(fields.0))
-            .map_err(rmp_serde::encode::Error::from)?;
+            .map_err(|cause| WireError::Encode(cause.into()))?;
         Ok(Self { topic: self.topic.clone(), bytes: bytes.into() })
     }
 }
