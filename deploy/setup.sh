@@ -8,7 +8,7 @@ packages=(
     gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 )
 if [[ ${1:-} == test ]]; then
-    packages+=(ffmpeg python3-venv iproute2 nftables libfaketime)
+    packages+=(ffmpeg python3-venv iproute2 nftables libfaketime libmsgpack-cxx-dev)
 fi
 
 missing=()

@@ -1,7 +1,6 @@
 """What a researcher does with plugins."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -10,26 +9,17 @@ from pathlib import Path
 import msgpack
 import pytest
 
-from .harness import PROGRAM, ROOT, attune, eventually, json_lines, people_in, refusal
+from .harness import ROOT, attune, eventually, json_lines, people_in, refusal
+from .manual import shell, snippets
 from .plugins import EXAMPLES, counter, drop, info, last_error, python
 from .robot import Loopback
-
-
-def shell(script, folder, **variables):
-    path = f"{Path(PROGRAM).parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
-    environment = {**os.environ, "PATH": path, **{k: str(v) for k, v in variables.items()}}
-    options = {"cwd": folder, "env": environment, "text": True, "capture_output": True}
-    done = subprocess.run(["bash", "-euc", script], timeout=900, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_the_tutorial_makes_a_python_learner_that_puts_fields_on_people(run, steady, tmp_path):
     host = run("--source", steady, "--loop")
     heard = host.listen("people/", "looks/")
     eventually(lambda: any(p["face"] and p["face"]["head"] for p in people_in(heard.on("people/"))))
-    tutorial = (ROOT / "docs/plugins.md").read_text().split("\n## ")[1]
-    steps = re.findall(r"```sh\n(.*?)```", tutorial, re.S)
+    steps = snippets("docs/plugins.md", "sh", "Your first learner")
     shell(steps[0], tmp_path, ATTUNE_STATE=host.state)
     eventually(lambda: heard.next("looks/camera")["labels"])
     said = shell("".join(steps[1:]), tmp_path / "looks", ATTUNE_STATE=host.state)

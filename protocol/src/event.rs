@@ -1,6 +1,6 @@
 //! The `events/<kind>` topics.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,8 @@ pub struct History {
     pub run: String,
     /// The most recent events, oldest first, each with its `topic`.
     pub events: Vec<Value>,
+    /// How many events each topic has had in this run.
+    pub counts: BTreeMap<String, u64>,
     /// The ids of all who have arrived and not left.
     pub present: Vec<String>,
 }

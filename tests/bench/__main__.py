@@ -2,10 +2,11 @@
 
 import sys
 
-from . import actions, efficiency, faces, gallery, imitation, plugins, split
+from . import actions, client, efficiency, faces, gallery, imitation, plugins, split
 
 BENCHMARKS = {
     "actions": actions.main,
+    "client": client.main,
     "efficiency": efficiency.main,
     "faces": faces.main,
     "imitation": imitation.main,

@@ -21,7 +21,7 @@ EXTRA_PICTURES = 400
 
 
 def game(partners: Path, strangers: Path, seeds: int, *options: str | Path) -> list[str | Path]:
-    folders = ["--partners", partners, "--strangers", strangers]
+    folders: list[str | Path] = ["--partners", partners, "--strangers", strangers]
     counts = ["--seeds", str(seeds), "--tests", "1"]
     return ["eval", "imitation", "--json", "--quiet", *folders, *counts, *options]
 

@@ -20,6 +20,8 @@ pub struct Ledger {
     visits: BTreeMap<String, (String, Event)>,
     recent: VecDeque<Packet>,
     recent_bytes: usize,
+    /// Of the topics that the history covers.
+    counts: BTreeMap<String, u64>,
 }
 
 impl Ledger {
@@ -57,6 +59,7 @@ impl Ledger {
             }
         })?;
         if is_event && topic.class == Class::Results {
+            self.counts.insert(topic.name.clone(), seq + 1);
             self.remember(numbered.clone());
         }
         Ok(Some(numbered))
@@ -86,7 +89,8 @@ impl Ledger {
             shown?.decode()
         });
         let (run, present) = (self.run.clone(), self.visits.keys().cloned().collect());
-        Ok(History { v: Version, run, events: events.collect::<Result<_, _>>()?, present })
+        let events = events.collect::<Result<_, _>>()?;
+        Ok(History { v: Version, run, events, counts: self.counts.clone(), present })
     }
 
     /// An event of this kind for each open visit that one of the chosen members announced.
