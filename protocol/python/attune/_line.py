@@ -1,4 +1,4 @@
-"""One socket to a host, which never blocks."""
+"""One socket to a host."""
 
 from __future__ import annotations
 
@@ -46,9 +46,9 @@ class Line:
                 for prefix in prefixes:
                     self.socket.subscribe(prefix)
                 if address.keys:
-                    self.socket.curve_publickey = address.keys.public
-                    self.socket.curve_secretkey = address.keys.secret
-                    self.socket.curve_serverkey = address.keys.host
+                    self.socket.set(zmq.CURVE_PUBLICKEY, address.keys.public)
+                    self.socket.set(zmq.CURVE_SECRETKEY, address.keys.secret)
+                    self.socket.set(zmq.CURVE_SERVERKEY, address.keys.host)
                     self._refusals = _watch_for_refusal(self.socket, resources)
                 self.socket.connect(_within_reach(self.endpoint, resources))
             except (zmq.ZMQError, OSError) as error:
@@ -62,12 +62,14 @@ class Line:
         ]
 
     def receive(
-        self, read: Callable[[bytes], T | None], timeout_s: float | None
+        self, read: Callable[[bytes], T | None], timeout_s: float | None, may_block: bool = False
     ) -> Steps[T | None]:
         """The first thing that `read` makes of a message, or `None` when the time is up."""
         deadline = None if timeout_s is None else time.monotonic() + timeout_s
+        # With nothing else to watch for, the cheapest place to wait is inside ZeroMQ.
+        flags = 0 if may_block and deadline is None and not self._refusals else NOBLOCK
         while True:
-            while (raw := self._take()) is not None:
+            while (raw := self._take(flags)) is not None:
                 if (message := read(raw)) is not None:
                     return message
             left_s = None if deadline is None else deadline - time.monotonic()
@@ -75,9 +77,9 @@ class Line:
                 return None
             yield self._descriptors, left_s
 
-    def _take(self) -> bytes | None:
+    def _take(self, flags: int) -> bytes | None:
         try:
-            return self.socket.recv(NOBLOCK)
+            return self.socket.recv(flags)
         except zmq.Again:
             # ZeroMQ never tries a refused key again, so waiting would be for ever.
             if self._refusals and cast(int, self._refusals.get(EVENTS)) & POLLIN:

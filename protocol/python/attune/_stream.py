@@ -20,7 +20,7 @@ class Stream(Generic[T]):
 
     def receive(self, timeout_s: float | None = None) -> T | None:
         """The next message, or `None` if none comes in time. With 0 it does not wait."""
-        return block(self._line.receive(self._read, timeout_s))
+        return block(self._line.receive(self._read, timeout_s, may_block=True))
 
     async def receive_async(self, timeout_s: float | None = None) -> T | None:
         """The same. Cancelling it loses no message."""
