@@ -8,10 +8,14 @@ use super::onnx::{Writer, int};
 /// ONNX Runtime's fast int8 kernels take channels in whole blocks.
 const CHANNEL_BLOCK: usize = 16;
 
-/// Without VNNI, x86 sums pairs of byte products in 16 bits, which saturates. Arm has not been measured.
+/// Without VNNI, x86 sums pairs of byte products in 16 bits, which a larger weight would saturate.
+/// Depthwise kernels widen first. One limit for all processors gives all the same results.
+const LARGEST_MIXING_WEIGHT: f32 = 64.0;
+
+/// Arm has not been measured.
 pub fn suits_this_cpu() -> bool {
     #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni");
+    return is_x86_feature_detected!("avx2");
     #[cfg(not(target_arch = "x86_64"))]
     false
 }
@@ -77,7 +81,8 @@ fn convolve(onnx: &mut Writer, conv: &Conv, input: &Bytes, code: Code) -> Bytes 
             (0..exact.len()).map(|tap| per_step(tap).abs()).fold(f32::MIN_POSITIVE, f32::max);
         let mut bias = conv.bias[filter] - code.offsets[filter];
         // The floor keeps the bias of a dead filter within 32 bits.
-        let scale = (largest / 127.0).max(bias.abs() * 1e-9).max(1e-12);
+        let limit = if conv.depthwise { 127.0 } else { LARGEST_MIXING_WEIGHT };
+        let scale = (largest / limit).max(bias.abs() * 1e-9).max(1e-12);
         for (tap, weight) in
             weights[filter * padded_depth * area..][..exact.len()].iter_mut().enumerate()
         {
