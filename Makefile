@@ -23,7 +23,7 @@ test: lint
 	cargo build --locked --workspace --all-targets
 	target/debug/attune models fetch
 	cargo test --locked --workspace -- $(if $(wildcard ../shared/data),--include-ignored)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3
 
 lint: test-setup
 	cargo fmt --all --check

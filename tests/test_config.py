@@ -81,8 +81,13 @@ def test_a_file_saved_on_windows(written):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("deploy/*.toml")), ids=lambda path: path.name)
-def test_the_shipped_configurations_are_valid(path):
-    assert "people/" in attune("check", path).stdout
+def test_the_shipped_configurations_are_valid(path, portrait, tmp_path):
+    if path.stem == "imitation":
+        (tmp_path / "man_happy.png").symlink_to(portrait)
+        pictures = f"--set=nodes.partner.settings.pictures={tmp_path}"
+        assert "expression/" in attune("check", path, pictures).stdout
+    else:
+        assert "people/" in attune("check", path).stdout
 
 
 def test_doctor_tries_each_part(man):

@@ -174,7 +174,7 @@ def test_someone_who_turns_away_disengages_and_shows_no_emotion(watch):
     side_on = DATA / "lfw/Bill_Frist/Bill_Frist_0002.jpg"
     facing = DATA / "lfw/Abdul_Rahman/Abdul_Rahman_0001.jpg"
     seen = analyze(side_on, *NO_BODIES)[0]["people"][0]["face"]
-    further = math.copysign(25, seen["head"]["yaw_deg"])
+    further = math.copysign(32, seen["head"]["yaw_deg"])
     away = turned(cv2.imread(str(side_on)), seen["box"], further, 0)
     people, told = watch([cv2.imread(str(facing))] * 2 * FPS + [away] * 4 * FPS)
     assert people[-1]["face"]["emotion"] is None

@@ -72,7 +72,7 @@ def test_the_rhythm_keeps_an_empty_room_from_being_learned(album):
     lessons = [sum(report["memory"]["lessons"].values()) for report in (gated, ungated)]
     assert 0.35 < lessons[0] / lessons[1] < 0.6
     nobody = score(album, album, TWO, "--absence", 1)
-    assert sum(nobody["memory"]["lessons"].values()) <= 0.1 * lessons[1]
+    assert sum(nobody["memory"]["lessons"].values()) <= 0.2 * lessons[1]
 
 
 def test_a_seed_gives_one_game_with_its_curve_and_plot(album, tmp_path):

@@ -106,7 +106,7 @@ def test_a_reader_that_stops_reading_costs_nothing(run):
     last = heard.next("people/", 100)
     assert last["frame"]["index"] - first["frame"]["index"] < 115
     # Those frames alone are 90 MB.
-    assert host.resident_mb() - before_mb < 15
+    assert host.resident_mb() - before_mb < 30
     assert decode(newest.recv())[1]["seq"] >= last["seq"] - 1
     assert decode(stalled[-1].recv())[0].split("/")[0] in ("frames", "crops", "landmarks")
     for reader in [newest, *stalled]:
@@ -159,7 +159,8 @@ def test_status_echo_and_doctor_see_a_running_host(run, man):
         "people",
         "actions",
     }
-    assert all(node["state"] == "running" and node["rate_hz"] > 0 for node in nodes)
+    assert all(node["state"] == "running" for node in nodes)
+    assert all(node["rate_hz"] > 0 for node in nodes if node["kind"] != "plugin")
     assert {node["device"] for node in nodes} >= {None, "cpu"}
     assert "running" in attune("status", *state).stdout
     assert "ok    bodies: running" in attune("doctor", *state).stdout

@@ -1,5 +1,6 @@
 """What the whole pipeline sees in real clips."""
 
+import collections
 import itertools
 import math
 
@@ -55,7 +56,8 @@ def test_three_people_keep_their_ids(widths_a_second, tmp_path):
         return tuple(person["id"] for person in sorted(whole, key=lambda it: it["face"]["box"][0]))
 
     orders = [order for order in map(from_the_left, messages) if len(order) == 3]
-    assert len(orders) >= 0.9 * len(messages)
+    whole = collections.Counter(id for message in messages for id in from_the_left(message))
+    assert min(whole[id] for id in ids_in(messages)) >= 0.9 * len(messages)
     assert len(set(orders)) == 1
 
 
