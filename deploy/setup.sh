@@ -5,10 +5,10 @@ set -euo pipefail
 
 packages=(
     build-essential pkg-config clang libclang-dev libopencv-dev libzmq3-dev libsqlite3-dev python3-pip unzip
-    gstreamer1.0-plugins-base gstreamer1.0-plugins-good
+    gstreamer1.0-plugins-base gstreamer1.0-plugins-good espeak-ng sox libsox-fmt-alsa libsox-fmt-mp3
 )
 if [[ ${1:-} == test ]]; then
-    packages+=(ffmpeg python3-venv iproute2 nftables libfaketime libmsgpack-cxx-dev)
+    packages+=(ffmpeg python3-venv iproute2 nftables libfaketime age libmsgpack-cxx-dev)
 fi
 
 missing=()

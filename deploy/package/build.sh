@@ -17,7 +17,7 @@ docs=$root/usr/share/doc/attune
 add_program() {
     install -Ds "$program" "$root/usr/bin/attune"
     install -Dm644 -t "$root/lib/systemd/system" deploy/systemd/*.service
-    install -Dm644 -t "$docs/examples" deploy/*.toml
+    install -Dm644 -t "$docs/examples" deploy/*.toml plugins/companion/reactions.toml
     install -d "$root/etc/attune"
     cp -r docs/. deploy/package/copyright "$docs"
 }

@@ -33,22 +33,39 @@ pub struct Step {
 }
 
 #[derive(Default)]
+pub struct Thumbnail {
+    /// In grey levels, as `f32`.
+    pub grey: Mat,
+    scratch: [Mat; 3],
+}
+
+impl Thumbnail {
+    /// Reads sixteen pixels for each of the thumbnail's, however large the picture is.
+    pub fn shrink(&mut self, picture: &Picture) -> opencv::Result<()> {
+        let [sampled, grey, averaged] = &mut self.scratch;
+        imgproc::resize_def(picture.mat(), sampled, THUMBNAIL * 2)?;
+        imgproc::cvt_color_def(sampled, grey, imgproc::COLOR_BGR2GRAY)?;
+        imgproc::resize(grey, averaged, THUMBNAIL, 0.0, 0.0, imgproc::INTER_AREA)?;
+        averaged.convert_to_def(&mut self.grey, CV_32F)
+    }
+}
+
+#[derive(Default)]
 pub struct Camera {
     last: Option<PerFrame<()>>,
     tracking: Tracking,
     /// Each recent frame's capture time and shift from the frame before, newest first.
     shifts: VecDeque<(i64, Vec2)>,
-    thumbnail: Mat,
+    thumbnail: Thumbnail,
     anchor: Mat,
     anchor_age_s: f32,
     window: Mat,
-    scratch: [Mat; 3],
 }
 
 impl Camera {
     /// Takes the next frame. `None` means that nothing known of earlier frames holds for it.
     pub fn advance(&mut self, frame: &PerFrame<Picture>) -> Result<Option<Step>> {
-        self.shrink(&frame.value)?;
+        self.thumbnail.shrink(&frame.value)?;
         let last = self.last.replace(frame.with(())).filter(|last| continues(last, frame));
         let Some(last) = last else {
             self.tracking = Tracking { since_ns: frame.captured_ns, camera_shift: [0.0; 2] };
@@ -83,29 +100,19 @@ impl Camera {
         self.tracking
     }
 
-    /// The last frame in grey levels, as `f32`.
     pub fn thumbnail(&self) -> &Mat {
-        &self.thumbnail
-    }
-
-    /// Reads sixteen pixels for each of the thumbnail's, however large the picture is.
-    fn shrink(&mut self, picture: &Picture) -> opencv::Result<()> {
-        let [sampled, grey, averaged] = &mut self.scratch;
-        imgproc::resize_def(picture.mat(), sampled, THUMBNAIL * 2)?;
-        imgproc::cvt_color_def(sampled, grey, imgproc::COLOR_BGR2GRAY)?;
-        imgproc::resize(grey, averaged, THUMBNAIL, 0.0, 0.0, imgproc::INTER_AREA)?;
-        averaged.convert_to_def(&mut self.thumbnail, CV_32F)
+        &self.thumbnail.grey
     }
 
     fn drop_anchor(&mut self) -> opencv::Result<()> {
         self.anchor_age_s = 0.0;
-        self.thumbnail.copy_to(&mut self.anchor)
+        self.thumbnail.grey.copy_to(&mut self.anchor)
     }
 
     /// Phase correlation finds the strongest movement, which may be a person's. It counts as the
     /// camera's only if more of the picture moved with it than stayed.
     fn shift_from_anchor(&mut self) -> opencv::Result<Vec2> {
-        let unmoved = cell_differences(&self.anchor, &self.thumbnail)?;
+        let unmoved = cell_differences(&self.anchor, &self.thumbnail.grey)?;
         let changed = unmoved.iter().filter(|cell| **cell > CHANGED_CELL).count();
         if changed < unmoved.len() / 4 {
             return Ok(Vec2::ZERO);
@@ -118,7 +125,7 @@ impl Camera {
             imgproc::create_hanning_window(&mut self.window, THUMBNAIL, CV_32F)?;
         }
         // `phase_correlate` multiplies its inputs by the window in place.
-        let (before, after) = (self.anchor.try_clone()?, self.thumbnail.try_clone()?);
+        let (before, after) = (self.anchor.try_clone()?, self.thumbnail.grey.try_clone()?);
         let peak = imgproc::phase_correlate(&before, &after, &self.window, None)?;
         let shift = Vec2::new(peak.x as f32, peak.y as f32);
         if !shift.abs().cmplt(THUMBNAIL_PX * 0.45).all() {
@@ -139,7 +146,7 @@ impl Camera {
             (middle.x, middle.y).into(),
             &mut slid,
         )?;
-        cell_differences(&slid, &self.thumbnail)
+        cell_differences(&slid, &self.thumbnail.grey)
     }
 }
 

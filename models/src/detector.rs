@@ -50,7 +50,8 @@ impl Detector {
         Ok(Self { network, warper: Warper::new(layout.input_px, Beyond::Black), anchors, layout })
     }
 
-    /// What is in an upright `region`, best first, not counting what `blanks` cover.
+    /// What is in `region`, best first, not counting what `blanks` cover. Its sides must lie along
+    /// the picture's.
     pub fn detect(
         &mut self,
         picture: &Picture,
@@ -70,7 +71,8 @@ impl Detector {
             if *logit >= least_logit {
                 let pair = |at: usize| Vec2::from_slice(&values[at..]);
                 let point = |at| image_from_crop.transform_point2(anchor + pair(at));
-                let bounds = Rect::centred(point(0), image_from_crop.transform_vector2(pair(2)));
+                let bounds =
+                    Rect::centred(point(0), image_from_crop.transform_vector2(pair(2)).abs());
                 answers.push(Detection {
                     score: sigmoid(*logit),
                     bounds,

@@ -21,6 +21,7 @@ mod motion;
 mod picture;
 mod repose;
 mod smoothing;
+mod stillness;
 mod warp;
 
 pub use body::{BodySettings, BodyTracker};
@@ -29,7 +30,7 @@ pub use crowd::{Change, Crowd, CrowdUpdate, TrackKey};
 pub use emotion::{EmotionReader, EmotionSettings};
 pub use engine::{Device, EngineOptions, Library, Network, Outputs, Run};
 pub use error::{Error, Result};
-pub use face::{FaceSettings, FaceTracker};
+pub use face::{FaceSettings, FaceTracker, WayUp};
 pub use identity::{
     Embedder, Embedding, IdentitySettings, Recognizer, Roster, Unfit, check_likeness,
     choose_subject,
@@ -37,6 +38,7 @@ pub use identity::{
 pub use manifest::{Activation, Colour, Input, Manifest, Source};
 pub use motion::{KeyFrames, Metric, MotionSettings, SegmentReader, SegmentSettings};
 pub use picture::{Picture, image_of};
+pub use stillness::Stillness;
 
 /// Property tests that try the same cases on every run.
 #[cfg(test)]

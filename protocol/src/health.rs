@@ -26,6 +26,8 @@ pub struct Status {
     pub nodes: Vec<NodeHealth>,
     pub links: Vec<LinkHealth>,
     pub rejected: u64,
+    /// No sensitive topic can be read from outside.
+    pub privacy_lock: bool,
 }
 
 /// The link to another host.

@@ -7,6 +7,7 @@ mod event;
 mod fields;
 mod frame;
 mod health;
+mod imu;
 mod people;
 mod perception;
 pub mod topic;
@@ -17,6 +18,7 @@ pub use event::{Event, EventGaps, History};
 pub use fields::{Attachment, Fields, Subject};
 pub use frame::{Footage, FrameInfo, Image, Lens, PerFrame, PixelFormat, Version};
 pub use health::{Health, LinkHealth, NodeHealth, NodeState, Status};
+pub use imu::Imu;
 pub use people::{
     Action, Body, BoundingBox, Emotion, EmotionLabel, Engagement, Face, HeadPose, Joint, Keypoint,
     Keypoints, People, Person,

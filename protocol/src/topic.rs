@@ -73,6 +73,7 @@ families! {
     emotions(source): State, Results;
     identities(source): State, Results;
     people(source): State, Results;
+    imu(sensor): State, Results;
     fields(plugin): State, Results;
     events(kind): Event, Results;
     health(host): State, Results;

@@ -2,10 +2,11 @@
 
 import sys
 
-from . import actions, client, efficiency, faces, gallery, imitation, plugins, split
+from . import actions, battery, client, efficiency, faces, gallery, imitation, plugins, split
 
 BENCHMARKS = {
     "actions": actions.main,
+    "battery": battery.main,
     "client": client.main,
     "efficiency": efficiency.main,
     "faces": faces.main,

@@ -15,3 +15,16 @@ def cpu_seconds(*command: str | Path) -> float:
     before = spent()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return spent() - before
+
+
+def family(pid: int) -> list[int]:
+    """A running process and all its descendants."""
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for file in lists for child in file.read_text().split()]
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def family_cpu_seconds(pid: int) -> float:
+    """To the nanosecond, of the threads that are alive."""
+    files = (file for it in family(pid) for file in Path(f"/proc/{it}/task").glob("*/schedstat"))
+    return sum(int(file.read_text().split()[0]) for file in files) / 1e9

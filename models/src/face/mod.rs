@@ -6,6 +6,7 @@ mod mesh;
 mod movement;
 mod search;
 mod track;
+mod way_up;
 
 use attune_protocol::{
     Crops, Face, Faces, Glimpse, Landmarks, PerFrame, SeenFace, TrackId, Tracked, Tracking,
@@ -18,6 +19,7 @@ use self::crop::Cropper;
 use self::mesh::{Mesh, MeshNetwork, ROOM, Reading};
 use self::search::{CLOSE_UPS, close_up};
 use self::track::{Lost, Track};
+pub use self::way_up::WayUp;
 use crate::camera::{Camera, Step};
 use crate::detector::{Detector, Layout};
 use crate::geometry::{Rect, Region};

@@ -48,13 +48,7 @@ impl FaceTracker {
     }
 
     fn start_on(&mut self, picture: &Picture, detection: Detection) -> Result<bool> {
-        let [left_eye, right_eye] = detection.points;
-        let region = Region {
-            centre: detection.bounds.centre(),
-            side: ROOM * detection.bounds.size().max_element(),
-            right: (right_eye - left_eye).normalize_or(Vec2::X),
-        };
-        let reading = self.network.read(picture, region)?;
+        let reading = self.network.read(picture, framing(detection))?;
         let is_face = self.accepts(&reading, OVERLAP_TO_START)
             && self.is_confirmed(picture, detection, &reading)?;
         if is_face {
@@ -82,6 +76,12 @@ impl FaceTracker {
         }
         Ok(score >= CLEAR_DETECTION && logit(score) + logit(reading.presence) >= EVIDENCE_TO_START)
     }
+}
+
+/// Where the mesh should look for a detected face.
+pub fn framing(Detection { bounds, points: [left_eye, right_eye], .. }: Detection) -> Region {
+    let right = (right_eye - left_eye).normalize_or(Vec2::X);
+    Region { centre: bounds.centre(), side: ROOM * bounds.size().max_element(), right }
 }
 
 pub fn close_up(face: Rect, sizes: f32) -> Region {

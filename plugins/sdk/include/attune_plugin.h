@@ -60,7 +60,7 @@ typedef struct attune_plugin_table {
     uint32_t abi_version;
     /* Answers with the descriptor. Called with nil, and then with the settings that will be used. */
     attune_status (*describe)(const attune_turn *, attune_bytes settings);
-    /* Sets `*self`. The setup has `name`, `source`, `live`, `folder` and `settings`. */
+    /* Sets `*self`. The setup has `name`, `source`, `live`, `folder`, `base` and `settings`. */
     attune_status (*create)(void **self, const attune_turn *, attune_bytes setup);
     attune_status (*message)(void *self, const attune_turn *, attune_bytes topic, attune_bytes message);
     /* Called once after `create` and any `restore`, and from then on as `wake_at` asks. */

@@ -57,6 +57,8 @@ class Plugin:
     live: bool
     #: For files of its own.
     folder: Path
+    #: The folder of the configuration file, from which relative paths in the settings start.
+    base: Path
     _turn: Turn
 
     def create(self) -> None:

@@ -118,7 +118,8 @@ class Runner:
             setup = msgpack.unpackb(body)
             self.plugin = new = attune_plugin.exported[-1]()
             new.node, new.source, new.live = setup["name"], setup["source"], setup["live"]
-            new.folder, new.settings = Path(setup["folder"]), setup["settings"]
+            new.folder, new.base = Path(setup["folder"]), Path(setup["base"])
+            new.settings = setup["settings"]
         self.plugin._turn = turn
         if kind == "save":
             return memoryview(self.plugin.save()).tobytes()

@@ -65,6 +65,8 @@ pub struct Setup {
     pub live: bool,
     /// For files of its own. Offline, it starts empty and is removed afterwards.
     pub folder: PathBuf,
+    /// The folder of the configuration file, from which relative paths in the settings start.
+    pub base: PathBuf,
     /// The defaults, with the user's settings on top.
     pub settings: Option<Value>,
 }

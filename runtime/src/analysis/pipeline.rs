@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use attune_models::{Cache, image_of};
+use attune_models::{Cache, Picture, image_of};
 use attune_protocol::topic::{self, Class};
 use attune_protocol::{Event, Footage, People};
 use opencv::core::Mat;
 
 use super::start_with_lessons;
-use crate::bus::{Packet, Published, Reader, Router};
+use crate::bus::{Packet, Ports, Published, Reader, Router};
 use crate::config::Config;
 use crate::engine::Engine;
-use crate::media::Framer;
+use crate::media::{Framer, Rotation, Upright};
 use crate::node::{Node, Turn, Workshop};
 use crate::nodes::Kind;
 use crate::plugin::Spec;
@@ -22,6 +22,8 @@ pub struct Pipeline {
     nodes: Vec<(String, Box<dyn Node>)>,
     source: String,
     framer: Framer,
+    /// With the rotation that each file starts from.
+    upright: Option<(Upright, Rotation)>,
     scene: u64,
     /// The nodes' time runs on from file to file, while each file's own starts at 0.
     scene_start_ns: i64,
@@ -39,10 +41,10 @@ impl Pipeline {
     /// Files take the place of the configuration's first source.
     pub fn new(config: &Config, state: &Path, cache: Cache) -> Result<Self> {
         let first_source = config.nodes.iter().find_map(|node| match &node.kind {
-            Kind::Source(settings) => Some((node.name.clone(), settings.view())),
+            Kind::Source(settings) => Some((node.name.clone(), settings)),
             _ => None,
         });
-        let (source, view) = first_source.context("the configuration has no source")?;
+        let (source, settings) = first_source.context("the configuration has no source")?;
         // All on this computer, wherever the configuration places them.
         let here = &config.hosts[0];
         let nodes = config
@@ -51,11 +53,14 @@ impl Pipeline {
             .filter(|node| node.input == source && !matches!(node.kind, Kind::Plugin(_)));
         let blueprints: Vec<_> = nodes.map(|node| config.blueprint(node, &here.name)).collect();
         let engine = Engine::new(cache, here.engine.clone()).prepare(&blueprints)?;
+        let upright = settings.upright(&engine)?.map(|upright| (upright, settings.rotate));
         let workshop = Workshop::offline(engine, state);
 
         let (mut router, mut nodes) = (Router::new("offline"), Vec::new());
         for blueprint in blueprints {
-            router.declare(&blueprint.name, blueprint.ports);
+            // Offline nothing idles, so the source listens to nobody.
+            let inputs = if blueprint.name == source { Vec::new() } else { blueprint.ports.inputs };
+            router.declare(&blueprint.name, Ports { inputs, ..blueprint.ports });
             if blueprint.name != source {
                 let node = (blueprint.build)(&workshop);
                 let node = node.with_context(|| format!("`{}` cannot start", blueprint.name))?;
@@ -76,13 +81,26 @@ impl Pipeline {
         }
         let read = |prefix: &str| Reader { class: Class::Results, prefix: prefix.into() };
         router.set_readers(vec![read("people/"), read("events/")]);
-        let framer = Framer::new(&source, view);
-        Ok(Self { router, nodes, source, framer, scene: 0, scene_start_ns: 0, captured_ns: 0 })
+        let framer = Framer::new(&source, settings.view());
+        Ok(Self {
+            router,
+            nodes,
+            source,
+            framer,
+            upright,
+            scene: 0,
+            scene_start_ns: 0,
+            captured_ns: 0,
+        })
     }
 
     pub fn see(&mut self, picture: &Mat, captured_ns: i64, still: bool) -> Result<Seen> {
         let footage = Footage { scene: self.scene, still, lens: None };
-        let frame = self.framer.frame(&image_of(picture)?, footage, captured_ns)?;
+        let image = image_of(picture)?;
+        if let Some((upright, _)) = &mut self.upright {
+            self.framer.view.rotate = upright.rotation_for(&Picture::new(&image)?, captured_ns)?;
+        }
+        let frame = self.framer.frame(&image, footage, captured_ns)?;
         self.framer.next_index += 1;
         self.captured_ns = captured_ns;
         self.router.publish(&self.source, frame.clone())?;
@@ -100,6 +118,7 @@ impl Pipeline {
         for (name, _) in &self.nodes {
             published.extend(self.router.close_visits(name, self.captured_ns)?);
         }
+        self.upright.iter_mut().for_each(|(upright, first)| upright.start_afresh(*first));
         self.scene += 1;
         self.scene_start_ns += std::mem::take(&mut self.captured_ns);
         self.framer.next_index = 0;

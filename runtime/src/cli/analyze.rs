@@ -135,7 +135,12 @@ impl<'a> Job<'a> {
         files: usize,
         show_progress: bool,
     ) -> Result<Self> {
-        let pipeline = Pipeline::new(&options.pipeline.load()?, &folders.state(), folders.cache())?;
+        let config = options.pipeline.load()?;
+        ensure!(
+            !(config.is_locked() && options.annotate.is_some()),
+            "the privacy lock of that configuration lets no picture be written"
+        );
+        let pipeline = Pipeline::new(&config, &folders.state(), folders.cache())?;
         let create = |path: &PathBuf| {
             File::create(path).with_context(|| format!("cannot write {}", path.display()))
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use attune_protocol::client::{Address, ClientError};
-use attune_protocol::{Command, HOST_NODE};
+use attune_protocol::{Command, HOST_NODE, Status};
 use clap::Args;
 use serde::de::DeserializeOwned;
 
@@ -72,6 +72,14 @@ impl Connection {
 
     pub fn is_subscriber(&self) -> bool {
         matches!(self, Self::Keyed { file, .. } if file.role == Role::Subscriber)
+    }
+
+    /// A subscription would only wait for ever.
+    pub fn check_gives_pixels(&self) -> Result<()> {
+        ensure!(!self.is_subscriber(), "a subscriber's key cannot see pixels: use an operator's");
+        let Status { privacy_lock, .. } = self.ask_host("status")?;
+        ensure!(!privacy_lock, "the privacy lock keeps pixels and embeddings inside that host");
+        Ok(())
     }
 
     pub fn call<T: DeserializeOwned>(&self, command: &Command, patience: Duration) -> Result<T> {

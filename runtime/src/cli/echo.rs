@@ -54,7 +54,7 @@ impl Echo {
             let names: Vec<_> = topics.iter().map(|topic| topic.name.as_str()).collect();
             bail!("no topic starts with `{}`{}", self.topic, suggest(&self.topic, &names));
         }
-        Ok(Port::Sensitive)
+        connection.check_gives_pixels().map(|()| Port::Sensitive)
     }
 
     fn print_from(&self, address: &Address) -> Result<()> {

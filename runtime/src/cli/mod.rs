@@ -17,6 +17,7 @@ mod people;
 mod plugin;
 mod record;
 mod replay;
+mod sessions;
 mod status;
 
 use std::io::{self, IsTerminal};
@@ -82,6 +83,8 @@ enum Command {
     People(people::People),
     /// Teach, classify, list or forget actions
     Actions(actions::Actions),
+    /// List, download, export or delete the companion's session records
+    Sessions(sessions::Sessions),
     /// Measure a model or a learner on labelled data
     #[command(subcommand)]
     Eval(eval::Eval),
@@ -159,6 +162,7 @@ pub fn main() -> Result<()> {
         Command::Doctor(setup) => doctor::run(&setup, &folders),
         Command::People(people) => people.run(&folders),
         Command::Actions(actions) => actions.run(&folders),
+        Command::Sessions(sessions) => sessions.run(&folders),
         Command::Eval(eval) => eval.run(&folders),
         Command::Models(models) => models.run(&folders.cache()),
     }

@@ -40,9 +40,10 @@ pub struct Record {
 impl Record {
     pub fn run(mut self, folders: &Folders) -> Result<()> {
         let connection = self.remote.connect(folders)?;
-        if connection.is_subscriber() {
-            ensure!(!self.pixels, "a subscriber's key cannot see pixels: use an operator's");
-        } else {
+        if self.pixels {
+            connection.check_gives_pixels()?;
+        }
+        if !connection.is_subscriber() {
             self.check_topics(&connection.ask_host::<Vec<Topic>>("topics")?)?;
         }
         if self.topics.is_empty() {

@@ -43,7 +43,7 @@ struct Layer {
 
 pub struct Layers {
     file: Option<Layer>,
-    folder: PathBuf,
+    pub folder: PathBuf,
     flags: Vec<Layer>,
 }
 
@@ -112,6 +112,12 @@ impl Layers {
             toml::from_str(self.file.as_ref().map_or("", |file| &file.text))?;
         said.sort_all_objects();
         Ok(crc32fast::hash(said.to_string().as_bytes()))
+    }
+
+    /// What the file says before flags and variables have had their say.
+    pub fn file_says_true(&self, key: &str) -> bool {
+        let table = self.file.as_ref().and_then(|file| file.text.parse::<toml::Table>().ok());
+        table.is_some_and(|table| table.get(key) == Some(&true.into()))
     }
 
     pub fn is_overridden(&self, key: &[&str]) -> bool {

@@ -27,6 +27,7 @@ use crate::media::{Address, SourceSettings};
 use crate::node::Blueprint;
 use crate::nodes::Kind;
 use crate::nodes::codec::{self, Direction};
+use crate::plugin::Surroundings;
 
 /// The name of the one host of a file that names none.
 const ONLY_HOST: &str = "local";
@@ -37,6 +38,7 @@ pub struct Config {
     pub nodes: Vec<NodeConfig>,
     pub supervision: Policy,
     pub keys: KeysFolder,
+    pub surroundings: Surroundings,
     /// Of what the file says, however it is laid out, for hosts to compare.
     pub digest: u32,
     jpeg_quality: u8,
@@ -49,6 +51,9 @@ struct Document {
     publish: LocalEndpoint,
     keys: PathBuf,
     jpeg_quality: u8,
+    /// No picture leaves the host or reaches its disk, whoever asks.
+    #[serde(default)]
+    privacy_lock: bool,
     #[serde(default)]
     engine: EngineOptions,
     #[serde(default)]
@@ -73,8 +78,18 @@ impl Config {
         }
         let hosts = read_hosts(&document, layers)?;
         let names: Vec<_> = hosts.iter().map(|host| host.name.as_str()).collect();
+        let privacy_lock = document.privacy_lock;
+        let refuse = |problem: &str| Err(Mistake::at(&["privacy_lock"], problem.into()));
+        if layers.file_says_true("privacy_lock") && !privacy_lock {
+            return refuse("the file sets it, and only the file can lift it");
+        }
+        if privacy_lock && hosts.len() > 1 {
+            return refuse("pixels may not leave the host, so there can be only one");
+        }
+        let surroundings = Surroundings { base: layers.folder.clone(), privacy_lock };
         Ok(Self {
-            nodes: nodes::read_nodes(document.nodes, &names, layers)?,
+            nodes: nodes::read_nodes(document.nodes, &names, layers, &surroundings)?,
+            surroundings,
             hosts,
             supervision: document.supervision,
             keys: KeysFolder(layers.resolve(&["keys"], &document.keys)),
@@ -82,6 +97,10 @@ impl Config {
             jpeg_quality: document.jpeg_quality,
             chosen_host: None,
         })
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.surroundings.privacy_lock
     }
 
     pub fn on_host(self, chosen_host: Option<String>) -> Self {
@@ -139,7 +158,7 @@ impl Config {
         for node in &self.nodes {
             let is_here = node.may_run_on(&here.name);
             let is_elsewhere = node.host != here.name || node.fallback.is_some();
-            let encode = (is_here && here.address.is_some())
+            let encode = (is_here && here.address.is_some() && !self.is_locked())
                 .then_some(Direction::Encode { quality: self.jpeg_quality });
             for direction in encode.into_iter().chain(is_elsewhere.then_some(Direction::Decode)) {
                 blueprints.extend(

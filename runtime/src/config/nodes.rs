@@ -11,7 +11,7 @@ use super::layers::Layers;
 use super::mistake::{Mistake, read, read_variant, suggest};
 use crate::media::{Address, SourceSettings};
 use crate::nodes::Kind;
-use crate::plugin::{DEFAULT_SOURCE, PluginSettings};
+use crate::plugin::{DEFAULT_SOURCE, PluginSettings, Surroundings};
 
 pub struct NodeConfig {
     pub name: String,
@@ -50,9 +50,15 @@ pub fn read_nodes(
     tables: toml::Table,
     hosts: &[&str],
     layers: &Layers,
+    surroundings: &Surroundings,
 ) -> Result<Vec<NodeConfig>, Mistake> {
     let read_one = |(name, table)| read_node(name, table, hosts, layers);
     let mut nodes: Vec<_> = tables.into_iter().map(read_one).collect::<Result<_, _>>()?;
+    for node in &mut nodes {
+        if let Kind::Plugin(settings) = &mut node.kind {
+            settings.surroundings = surroundings.clone();
+        }
+    }
     choose_inputs(&mut nodes)?;
     check_wiring(&nodes)?;
     Ok(nodes)
@@ -181,6 +187,25 @@ fn check_wiring(nodes: &[NodeConfig]) -> Result<(), Mistake> {
             return refuse(format!(
                 "it needs `{topic}`, which nothing produces; add a node with kind = \"{maker}\" and input = \"{input}\""
             ));
+        }
+        if let Kind::Source(settings) = &node.kind {
+            let is_plugin =
+                |name| nodes.iter().any(|it| it.name == name && matches!(it.kind, Kind::Plugin(_)));
+            if let Some(imu) = &settings.imu
+                && !imu.strip_prefix("imu/").is_some_and(is_plugin)
+            {
+                return Err(Mistake::at(
+                    &["nodes", &node.name, "imu"],
+                    format!(
+                        "nothing produces `{imu}`; expected imu/NAME, with a plugin in [nodes.NAME]"
+                    ),
+                ));
+            }
+            if settings.idle && !produced.contains(&topic::people(&node.name)) {
+                return refuse(
+                    "`idle` needs a `people` node, to tell it that nobody is there".into(),
+                );
+            }
         }
         if let Some(topic) = node.outputs().first()
             && let Some(rival) = nodes[..index].iter().find(|other| other.outputs().contains(topic))

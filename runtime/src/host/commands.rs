@@ -151,7 +151,14 @@ impl Host {
         let is_for_host = command.node == HOST_NODE || command.node == peers::member(&self.name);
         let subject = match command.command.as_str() {
             "restart" if command.node == HOST_NODE => arguments::<Restart>(&command)?.node,
-            "install" if is_for_host => return Ok(Handling::Install(arguments(&command)?)),
+            "install" if is_for_host => {
+                // A plugin is not sandboxed, and could open the camera for itself.
+                ensure!(
+                    !self.is_locked(),
+                    "the privacy lock takes no code by command: copy the file into the plugin folder"
+                );
+                return Ok(Handling::Install(arguments(&command)?));
+            }
             _ if is_for_host => return self.obey(&command, context).map(Handling::Answer),
             _ => command.node.clone(),
         };
@@ -201,6 +208,10 @@ impl Host {
         Ok(Some(index))
     }
 
+    fn is_locked(&self) -> bool {
+        self.drop_ins.surroundings.privacy_lock
+    }
+
     fn obey(&mut self, command: &Command, context: &mut Context<Self>) -> Result<Value> {
         match command.command.as_str() {
             "status" => result(&Status {
@@ -208,6 +219,7 @@ impl Host {
                 nodes: [self.own_nodes(), self.nodes_elsewhere()].concat(),
                 links: self.links(),
                 rejected: self.rejected,
+                privacy_lock: self.is_locked(),
             }),
             "topics" => result(&self.router.topics()),
             "history" => result(&self.history()?),

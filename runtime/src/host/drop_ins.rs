@@ -13,11 +13,14 @@ use super::commands::Caller;
 use super::ward::Ward;
 use crate::config::{Config, HostConfig};
 use crate::nodes::Kind;
-use crate::plugin::{Change, DEFAULT_SOURCE, Piece, PluginSettings, Registry, bare_name};
+use crate::plugin::{
+    Change, DEFAULT_SOURCE, Piece, PluginSettings, Registry, Surroundings, bare_name,
+};
 
 pub struct DropIns {
     registry: Registry,
     source: String,
+    pub surroundings: Surroundings,
     /// Each configured node of the robot, and the name of its file if it is a plugin of this host.
     configured: Vec<(String, Option<String>)>,
     /// Those that are being stopped for good.
@@ -40,6 +43,7 @@ impl DropIns {
             registry: Registry::open(state)?,
             source: source.map_or(DEFAULT_SOURCE, |node| &node.name).into(),
             configured: configured.chain([(HOST_NODE.into(), None)]).collect(),
+            surroundings: config.surroundings.clone(),
             leaving: BTreeSet::new(),
         })
     }
@@ -93,7 +97,8 @@ impl Host {
             Some(None) => self.restart(name, context)?,
             None => {
                 tracing::info!("found the plugin `{name}`");
-                let kind = Kind::Plugin(PluginSettings::default());
+                let surroundings = self.drop_ins.surroundings.clone();
+                let kind = Kind::Plugin(PluginSettings { surroundings, ..Default::default() });
                 let blueprint = kind.blueprint(name, &self.drop_ins.source, &[]);
                 self.wards.insert(name.into(), Ward::new(blueprint, None));
                 self.admit(name, context);

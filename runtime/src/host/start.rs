@@ -124,21 +124,31 @@ fn bind(
     let published_at = results.socket.get_last_endpoint()?.unwrap_or_default();
 
     let state = StateFolder::claim(state)?;
-    let (sensitive, desk) = (Outlet::new(zmq, Class::Sensitive)?, commands::desk(zmq)?);
+    let desk = commands::desk(zmq)?;
     socket::bind(&results.socket, &state.endpoint(RESULTS_SOCKET))?;
-    socket::bind(&sensitive.socket, &state.endpoint(SENSITIVE_SOCKET))?;
+    let mut outlets = vec![results];
+    // Under the lock there is no socket at all that a sensitive topic could leave by.
+    if !config.is_locked() {
+        let sensitive = Outlet::new(zmq, Class::Sensitive)?;
+        socket::bind(&sensitive.socket, &state.endpoint(SENSITIVE_SOCKET))?;
+        outlets.push(sensitive);
+    }
     socket::bind(&desk, &state.endpoint(CONTROL_SOCKET))?;
-    let mut sockets = Sockets { outlets: vec![results, sensitive], desks: vec![desk], gate: None };
+    let mut sockets = Sockets { outlets, desks: vec![desk], gate: None };
 
     if let Some(address) = &here.address {
         let gate = Gate::new(zmq, config.keys.clone(), &here.name)?;
-        let (results, sensitive) =
-            (Outlet::new(zmq, Class::Results)?, Outlet::new(zmq, Class::Sensitive)?);
         let desk = commands::desk(zmq)?;
         gate.guard(&desk, keys::Role::Operator, &address.listening(Port::Control))?;
-        gate.guard(&results.socket, keys::Role::Subscriber, &address.listening(Port::Results))?;
-        gate.guard(&sensitive.socket, keys::Role::Operator, &address.listening(Port::Sensitive))?;
-        sockets.outlets.extend([results, sensitive]);
+        let results = (Class::Results, keys::Role::Subscriber, Port::Results);
+        let sensitive = (Class::Sensitive, keys::Role::Operator, Port::Sensitive);
+        for (class, least, port) in
+            [results].into_iter().chain((!config.is_locked()).then_some(sensitive))
+        {
+            let outlet = Outlet::new(zmq, class)?;
+            gate.guard(&outlet.socket, least, &address.listening(port))?;
+            sockets.outlets.push(outlet);
+        }
         sockets.desks.push(desk);
         sockets.gate = Some(gate);
     }

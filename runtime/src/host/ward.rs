@@ -108,7 +108,7 @@ impl Ward {
     }
 
     pub fn is_source(&self) -> bool {
-        self.blueprint.ports.inputs.is_empty() && !self.is_plugin()
+        self.blueprint.kind == "source"
     }
 
     pub fn is_plugin(&self) -> bool {

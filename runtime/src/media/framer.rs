@@ -118,7 +118,7 @@ impl View {
 
 pub struct Framer {
     source: String,
-    view: View,
+    pub view: View,
     pub next_index: u64,
 }
 

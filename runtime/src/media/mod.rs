@@ -6,15 +6,19 @@ mod container;
 mod files;
 mod framer;
 mod gstreamer;
+mod idler;
 mod picture;
 mod player;
 mod settings;
+mod upright;
 
 pub use address::Address;
 pub use files::{MediaFile, list_files};
 pub use framer::{Calibration, FieldOfView, Framer, Rotation, View};
+pub use idler::Idler;
 pub use player::Player;
 pub use settings::SourceSettings;
+pub use upright::Upright;
 
 /// The largest picture that is decoded: 120 megapixels, and within what OpenCV can warp.
 const MAX_PIXELS: u64 = 120_000_000;

@@ -3,11 +3,13 @@
 use std::num::NonZeroU16;
 use std::time::Duration;
 
+use anyhow::Result;
 use serde::Deserialize;
 
 use super::framer::Calibration;
-use super::{Address, FieldOfView, Rotation, View};
+use super::{Address, FieldOfView, Rotation, Upright, View};
 use crate::config::Seconds;
+use crate::engine::Engine;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,6 +31,12 @@ pub struct SourceSettings {
     pub mirror: bool,
     pub fov_deg: Option<FieldOfView>,
     pub calibration: Option<Calibration>,
+    /// Turn the frames of a camera that is carried about. It starts from `rotate`.
+    pub upright: bool,
+    /// Publish one frame a second while nobody is there and nothing moves.
+    pub idle: bool,
+    /// The topic of an accelerometer that moves with the camera, for `upright` and `idle`.
+    pub imu: Option<String>,
 }
 
 impl Default for SourceSettings {
@@ -47,6 +55,9 @@ impl Default for SourceSettings {
             mirror: false,
             fov_deg: None,
             calibration: None,
+            upright: false,
+            idle: false,
+            imu: None,
         }
     }
 }
@@ -55,6 +66,10 @@ impl SourceSettings {
     pub fn view(&self) -> View {
         let Self { rotate, mirror, fov_deg, calibration, .. } = *self;
         View { rotate, mirror, fov_deg, calibration }
+    }
+
+    pub fn upright(&self, engine: &Engine) -> Result<Option<Upright>> {
+        self.upright.then(|| Upright::new(&engine.library()?, self.rotate)).transpose()
     }
 
     pub fn blocks_for(&self) -> Duration {

@@ -20,7 +20,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use attune_models::{
     BodySettings, Device, EmotionSettings, FaceSettings, IdentitySettings, MotionSettings, Picture,
-    SegmentReader, SegmentSettings,
+    SegmentReader, SegmentSettings, WayUp,
 };
 use attune_protocol::topic::{self, ACTION, ARRIVED, EMOTION, ENGAGEMENT, LEFT, RECOGNIZED, Topic};
 use attune_protocol::{Image, PerFrame};
@@ -132,6 +132,7 @@ impl Kind {
     /// What it also takes, if something makes it.
     fn welcomes(&self, source: &str) -> Vec<Topic> {
         match self {
+            Self::Source(SourceSettings { idle: true, .. }) => vec![topic::people(source)],
             Self::Bodies(_) => vec![topic::faces(source)],
             Self::Segments(_) => vec![topic::frames(source)],
             Self::People(_) => vec![topic::emotions(source), topic::identities(source)],
@@ -141,6 +142,9 @@ impl Kind {
 
     fn models(&self) -> Vec<String> {
         match self {
+            Self::Source(SourceSettings { upright: true, .. }) => {
+                WayUp::MODELS.map(String::from).into()
+            }
             Self::Source(_)
             | Self::Push(_)
             | Self::Motion(_)
@@ -162,7 +166,11 @@ impl Kind {
         let inputs = needs.chain(self.welcomes(source)).filter(|topic| produced.contains(topic));
         let pushed = matches!(self, Self::Push(_)).then(|| topic::pushed(source));
         let inputs: Vec<_> = inputs.chain(pushed).map(|topic| topic.name).collect();
-        let from_plugins = matches!(self, Self::People(_)).then(|| topic::fields("").name);
+        let from_plugins = match self {
+            Self::People(_) => Some(topic::fields("").name),
+            Self::Source(settings) => settings.imu.clone(),
+            _ => None,
+        };
         let (kind, node, source) = (self.clone(), name.to_owned(), source.to_owned());
         Blueprint {
             name: name.into(),

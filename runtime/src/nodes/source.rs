@@ -1,13 +1,14 @@
 //! Publishes a camera, a stream or files as frames, in real time.
 
 use anyhow::{Context, Result, bail};
-use attune_models::image_of;
+use attune_models::{Picture, image_of};
 use attune_protocol::topic::{self, Topic};
-use attune_protocol::{Command, NodeState, Value};
+use attune_protocol::{Command, Imu, NodeState, People, Value};
 use serde::{Deserialize, Serialize};
 
+use crate::bus::Packet;
 use crate::clock::{MILLISECOND_NS, SECOND_NS};
-use crate::media::{Framer, Player, SourceSettings};
+use crate::media::{Framer, Idler, Player, SourceSettings, Upright};
 use crate::node::{Condition, Live, Node, Turn, Workshop};
 
 const RECONNECT_NS: i64 = SECOND_NS / 2;
@@ -26,6 +27,8 @@ pub struct Source {
     settings: SourceSettings,
     live: Live,
     framer: Framer,
+    upright: Option<Upright>,
+    idler: Option<Idler>,
     output: Topic,
     phase: Phase,
 }
@@ -49,8 +52,18 @@ impl Source {
         let live = workshop.live.clone().context("a source can only run live")?;
         let stored: Stored = live.store.load(name, STATE_VERSION)?.unwrap_or_default();
         let (framer, output) = (Framer::new(name, settings.view()), topic::frames(name));
-        let mut source =
-            Self { name: name.into(), settings, live, framer, output, phase: Phase::Paused };
+        let (upright, idler) =
+            (settings.upright(&workshop.engine)?, settings.idle.then(Idler::default));
+        let mut source = Self {
+            name: name.into(),
+            settings,
+            live,
+            framer,
+            upright,
+            idler,
+            output,
+            phase: Phase::Paused,
+        };
         if stored.paused {
             tracing::warn!("`{name}` is paused until `attune call {name} resume`");
         } else if let Err(error) = source.open() {
@@ -96,20 +109,48 @@ impl Source {
         };
         *next = Next::Advance { last_due_ns: due_ns };
         if turn.wants(&self.output) {
-            let captured_ns = self.live.clock.now_ns();
-            let footage = player.footage(captured_ns);
-            turn.published.push(self.framer.frame(
-                &image_of(player.picture()?)?,
-                footage,
-                captured_ns,
-            )?);
+            turn.published.extend(self.frame()?);
         }
         self.framer.next_index += 1;
         Ok(())
     }
+
+    /// `None` for a frame that is idled away.
+    fn frame(&mut self) -> Result<Option<Packet>> {
+        let now_ns = self.live.clock.now_ns();
+        let is_wanted = self.idler.as_ref().is_none_or(|idler| idler.wants_picture(now_ns));
+        let (Phase::Playing { player, .. }, true) = (&mut self.phase, is_wanted) else {
+            return Ok(None);
+        };
+        let footage = player.footage(now_ns);
+        let image = image_of(player.picture()?)?;
+        let picture = Picture::new(&image)?;
+        if let Some(idler) = &mut self.idler
+            && !idler.lets_through(&picture, now_ns)?
+        {
+            return Ok(None);
+        }
+        if let Some(upright) = &mut self.upright
+            && self.idler.as_ref().is_none_or(|idler| idler.is_awake(now_ns))
+        {
+            self.framer.view.rotate = upright.rotation_for(&picture, now_ns)?;
+        }
+        self.framer.frame(&image, footage, now_ns).map(Some)
+    }
 }
 
 impl Node for Source {
+    fn receive(&mut self, packet: Packet, turn: &mut Turn) -> Result<()> {
+        if Some(packet.topic()) == self.settings.imu.as_deref() {
+            let Imu { acceleration_m_s2: felt, .. } = packet.decode()?;
+            self.upright.iter_mut().for_each(|upright| upright.feel(felt, turn.now_ns));
+            self.idler.iter_mut().for_each(|idler| idler.feel(felt, turn.now_ns));
+        } else if !packet.decode::<People>()?.people.is_empty() {
+            self.idler.iter_mut().for_each(|idler| idler.wake(turn.now_ns));
+        }
+        Ok(())
+    }
+
     fn next_tick_ns(&self) -> Option<i64> {
         match self.phase {
             Phase::Playing { next: Next::Advance { .. }, .. } => Some(i64::MIN),

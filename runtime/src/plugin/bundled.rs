@@ -5,6 +5,8 @@ use attune_sdk::abi::Table;
 /// Each is `("name", attune_sdk::table::<TheType>())`.
 pub const BUNDLED: &[(&str, Table)] = &[
     (attune_actions::NAME, attune_sdk::table::<attune_actions::ActionsPlugin>()),
+    (attune_companion::NAME, attune_sdk::table::<attune_companion::Companion>()),
+    ("imu", attune_sdk::table::<attune_companion::ImuPlugin>()),
     ("imitation", attune_sdk::table::<attune_imitation::Imitation>()),
     ("partner", attune_sdk::table::<attune_imitation::SimulatedPartner>()),
 ];

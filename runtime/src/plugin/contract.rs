@@ -27,7 +27,7 @@ pub struct Contract {
     outputs: Vec<(String, Topic)>,
     source: String,
     /// It takes or makes something that may be sensitive.
-    sees_pixels: bool,
+    pub sees_pixels: bool,
     role: Role,
     spent: Spent,
 }

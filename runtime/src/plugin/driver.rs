@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use attune_protocol::{Value, wire};
 use attune_sdk::host::Call;
 use attune_sdk::{CommandInfo, Descriptor, Setup, abi};
@@ -24,6 +24,8 @@ use crate::config::{Seconds, suggest};
 const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(5);
 const DESTROY_TIMEOUT: Duration = Duration::from_secs(1);
 const SHORTEST_TICK_NS: i64 = MILLISECOND_NS;
+const LOCK: &str = "the privacy lock refuses";
+const PIXELS_IN_STATE: &str = "a plugin whose saved state holds pictures, or parts of them";
 
 /// The plugin turned one input down, and can go on. After any other error it cannot.
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +46,7 @@ pub struct Driver {
     wake_ns: Option<i64>,
     published: Vec<Packet>,
     is_sound: bool,
+    privacy_lock: bool,
     pub(super) asked_for_checkpoint: bool,
     pub(super) trouble: Option<String>,
     offline_folder: Option<TempDir>,
@@ -86,6 +89,7 @@ impl Driver {
             wake_ns: None,
             published: Vec::new(),
             is_sound: false,
+            privacy_lock: options.surroundings.privacy_lock,
             asked_for_checkpoint: false,
             trouble: None,
             offline_folder: None,
@@ -99,6 +103,14 @@ impl Driver {
         options.settings.iter().try_for_each(|given| overlay(&mut settings, given))?;
         let descriptor = driver.describe(&settings)?;
         driver.contract = Contract::new(&descriptor, &spec.name, &spec.source)?;
+        if driver.privacy_lock {
+            let is_bundled = driver.snapshot.copy().is_none();
+            ensure!(
+                is_bundled || !driver.contract.sees_pixels,
+                "{LOCK} a plugin from outside that takes or makes anything but attune's own results"
+            );
+            ensure!(!descriptor.state_holds_pixels, "{LOCK} {PIXELS_IN_STATE}");
+        }
         driver.intake = Intake::new(&driver.contract.inputs)?;
         driver.wanted = driver.contract.names_of(|_| true);
         let asked = descriptor.limits.call_timeout_s.map(Seconds::try_from).transpose();
@@ -110,7 +122,8 @@ impl Driver {
         }
 
         let (name, source, folder) = (spec.name.clone(), spec.source.clone(), site.files.clone());
-        let setup = Setup { name, source, live: site.is_live(), folder, settings: Some(settings) };
+        let (live, base) = (site.is_live(), options.surroundings.base.clone());
+        let setup = Setup { name, source, live, folder, base, settings: Some(settings) };
         driver.call(Call::Create, &wire::encode_payload(&setup)?)?;
         (driver.descriptor, driver.wake_ns) = (descriptor, Some(i64::MIN));
         Ok(driver)
@@ -171,6 +184,7 @@ impl Driver {
     }
 
     pub fn restore(&mut self, saved: &Saved) -> Result<()> {
+        ensure!(!(self.privacy_lock && saved.holds_pixels), "{LOCK} {PIXELS_IN_STATE}");
         saved.check_readable_by(&self.descriptor)?;
         self.call(Call::Restore { version: saved.version }, &saved.state).map(drop)
     }

@@ -18,6 +18,7 @@ use crate::bus::Ports;
 
 /// What `{source}` stands for where there is no source to ask.
 pub const DEFAULT_SOURCE: &str = "camera";
+pub const OWN_FILES: &str = "files";
 pub const PYTHON_MODULE: &str = include_str!("../../../plugins/sdk/python/attune_plugin.py");
 const PYTHON_RUNNER: &str = include_str!("../../../plugins/sdk/python/attune_runner.py");
 
@@ -73,7 +74,7 @@ pub struct Site {
 impl Site {
     pub fn prepare(folder: &Path, audience: Audience) -> Result<Self> {
         let folder = std::path::absolute(folder)?;
-        let (scratch, files) = (folder.join("scratch"), folder.join("files"));
+        let (scratch, files) = (folder.join("scratch"), folder.join(OWN_FILES));
         if scratch.exists() {
             fs::remove_dir_all(&scratch)?;
         }

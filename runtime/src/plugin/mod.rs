@@ -29,7 +29,7 @@ pub use self::launch::{DEFAULT_SOURCE, Spec};
 pub use self::node::{Info, KIND, PluginNode};
 pub use self::registry::{Change, Folders, Piece, Registry};
 pub use self::scaffold::{Language, scaffold};
-pub use self::settings::PluginSettings;
+pub use self::settings::{PluginSettings, Surroundings};
 pub use self::vault::Vault;
 
 /// A new file that only its owner can read, since it may hold pictures. It replaces no other.

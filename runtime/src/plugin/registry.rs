@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::code::{self, MAX_FILE_BYTES, Stamp};
+use super::launch::OWN_FILES;
 use super::log::Log;
 use super::trust;
 
@@ -42,6 +43,10 @@ impl Folders {
 
     pub(super) fn work(&self, node: &str) -> PathBuf {
         self.0.join("plugin-data").join(node)
+    }
+
+    pub fn own_files(&self, node: &str) -> PathBuf {
+        self.work(node).join(OWN_FILES)
     }
 
     pub fn log(&self, node: &str) -> Log {

@@ -25,6 +25,16 @@ pub struct PluginSettings {
     pub checkpoint_interval_s: Seconds,
     /// The plugin's own.
     pub settings: Option<Value>,
+    #[serde(skip)]
+    pub surroundings: Surroundings,
+}
+
+/// What the rest of the configuration means for a plugin.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    /// The folder of the file.
+    pub base: PathBuf,
+    pub privacy_lock: bool,
 }
 
 impl Default for PluginSettings {
@@ -38,6 +48,7 @@ impl Default for PluginSettings {
             start_timeout_s: Seconds(Duration::from_secs(60)),
             checkpoint_interval_s: Seconds(Duration::from_secs(10)),
             settings: None,
+            surroundings: Surroundings::default(),
         }
     }
 }
