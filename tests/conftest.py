@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
-from .harness import Host, ffmpeg, sample
-from .robot import Robot, best_network
+from .harness import Host, attune, ffmpeg, sample
+from .robot import Robot, best_network, three_free_ports
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -75,6 +75,17 @@ def steady(portrait):
         "yuv420p",
     )
     return ffmpeg(*options, portrait.with_name("steady.mp4"))
+
+
+@pytest.fixture
+def keyed(run, tmp_path, steady):
+    """One host, `head`, with an address. Its keys are in `keys/` of the test's folder."""
+    file = tmp_path / "keyed.toml"
+    file.write_text(f"[hosts.head]\naddress = '127.0.0.1:{three_free_ports()}'")
+    attune("keys", file)
+    host = run(file, "--source", steady, "--loop", name="head")
+    host.wait_for("camera", state="running")
+    return host
 
 
 @pytest.fixture

@@ -176,6 +176,17 @@ class Host:
         return code
 
 
+def short_recording(host, file):
+    """Of `people`, with at least one message however busy the machine is."""
+
+    def record():
+        file.unlink(missing_ok=True)
+        attune("record", file, "people/", "--duration", 0.3, "--state", host.state)
+        return b"people/" in file.read_bytes()
+
+    eventually(record)
+
+
 def people_in(messages):
     return [person for message in messages for person in message["people"]]
 

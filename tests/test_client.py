@@ -21,7 +21,6 @@ from .harness import PATIENCE_S, PROGRAM, ROOT, Host, eventually, free_port
 from .manual import shell, snippets
 from .plugins import python
 from .relay import Relay
-from .robot import Loopback
 
 BELL = """
     outputs = [{"topic": f"events/{kind}", "delivery": "event"} for kind in ("ding", "dong")]
@@ -56,8 +55,8 @@ def await_connection(host, stream):
     """Rings until the stream hears it, and reads up to the last ring."""
     eventually(lambda: ring(host, "ding", "anyone?") or stream.receive(0.05))
     ring(host, "ding", "over")
-    while "over" not in str(stream.receive(PATIENCE_S)):
-        pass
+    while "over" not in str(heard := stream.receive(PATIENCE_S)):
+        assert heard
 
 
 @contextlib.contextmanager
@@ -243,26 +242,24 @@ def test_asyncio_waits_without_blocking_and_a_cancelled_wait_loses_nothing(belfr
         asyncio.run(main(events))
 
 
-def test_keys_reach_what_their_role_allows_and_a_refusal_is_an_error(robot, monkeypatch):
-    pair = robot(network=Loopback())
-    pair.start("head", "--loop")
-    operator, subscriber = (pair.folder / f"keys/{name}.key" for name in ("operator", "subscriber"))
+def test_keys_reach_what_their_role_allows_and_a_refusal_is_an_error(keyed, tmp_path, monkeypatch):
+    operator, subscriber = (tmp_path / f"keys/{name}.key" for name in ("operator", "subscriber"))
     assert Client(key=operator).call("host", "status", timeout_s=PATIENCE_S)["host"] == "head"
     assert Client(key=operator).newest("frames/camera", sensitive=True).receive(PATIENCE_S)
 
     monkeypatch.setenv("ATTUNE_KEY", str(subscriber))
-    assert Client().newest("health/head").receive(PATIENCE_S)["host"] == "head"
+    assert Client().people().receive(PATIENCE_S)["source"] == "camera"
     with pytest.raises(attune.Refused, match="refuses this key"):
         Client().call("host", "status", timeout_s=PATIENCE_S)
     with pytest.raises(attune.Refused, match="refuses this key"):
         asyncio.run(Client().newest("frames/camera", sensitive=True).receive_async(PATIENCE_S))
 
-    with pytest.raises(attune.Error, match="no host `arm`, only: head, gpu"):
+    with pytest.raises(attune.Error, match="no host `arm`, only: head"):
         Client(via="arm")
     subscriber.chmod(0o644)
     for key, cause in (
         (subscriber, "chmod 600"),
-        (pair.file, "not a key"),
+        (tmp_path / "keyed.toml", "not a key"),
         ("nowhere", "cannot read"),
     ):
         with pytest.raises(attune.Error, match=cause):

@@ -5,15 +5,23 @@ import re
 import shlex
 import subprocess
 import tomllib
-from pathlib import Path
 
 import msgpack
 import pytest
 import zmq
 
-from .harness import PATIENCE_S, PROGRAM, ROOT, attune, eventually, ffmpeg, json_lines
+from .harness import (
+    PATIENCE_S,
+    PROGRAM,
+    ROOT,
+    attune,
+    eventually,
+    ffmpeg,
+    json_lines,
+    people_in,
+    short_recording,
+)
 from .manual import PAGES, shell, snippets
-from .robot import Loopback
 
 
 def prose(page):
@@ -102,25 +110,32 @@ def test_an_integrator_gets_from_a_file_to_a_running_robot(terminal, desk):
     assert "gives 480x270" in shell(check, desk)
     terminal(run)
     assert json.loads(shell(look, desk).splitlines()[-1])["topic"] == "people/camera"
-    assert json_lines(attune("echo", "-n", 10).stdout)[-1]["people"][0]["position_m"]
+    eventually(
+        lambda: any(
+            it["position_m"] for it in people_in(json_lines(attune("echo", "-n", 2).stdout))
+        )
+    )
 
 
-def test_the_python_examples_push_frames_use_a_key_and_read_a_recording(robot, run, desk):
+def test_the_command_lines_page_writes_schemas(tmp_path):
+    shell("".join(snippets("docs/command-line.md", "sh")), tmp_path)
+    assert "nodes" in json.loads((tmp_path / "attune.schema.json").read_text())["properties"]
+
+
+def test_the_python_examples_push_frames_use_a_key_and_read_a_recording(keyed, run, desk):
     def execute(page, section, **names):
         (example,) = snippets(page, "python", section)
         exec(example, names := {"msgpack": msgpack, "zmq": zmq, **names})
         return names
 
-    pair = robot(network=Loopback())
-    head = pair.start("head", "--loop")
-    at_hand = {"tomllib": tomllib, "Path": lambda name: Path(pair.folder, "keys", name)}
+    at_hand = {"tomllib": tomllib, "Path": lambda name: desk / "keys" / name}
     with execute("docs/two-computers.md", "Clients", **at_hand)["people"] as people:
-        people.subscribe("health/head")
+        people.subscribe("people/")
         assert people.poll(PATIENCE_S * 1000)
 
-    attune("record", desk / "visit.mcap", "health/", "--duration", 1.5, "--state", head.state)
+    short_recording(keyed, desk / "visit.mcap")
     (example,) = snippets("docs/recording.md", "python")
-    assert shell('python -c "$EXAMPLE"', desk, EXAMPLE=example).startswith("health/head {")
+    assert shell('python -c "$EXAMPLE"', desk, EXAMPLE=example).startswith("people/camera {")
 
     (desk / "push.toml").write_text("[nodes.eye]\nkind = 'push'")
     host = run(desk / "push.toml")

@@ -117,6 +117,13 @@ def test_it_declares_its_libraries_and_carries_the_licences(package, root):
     assert "Actix" in output("zcat", licences / "crates.txt.gz")
 
 
+def test_it_carries_completions_for_three_shells(root):
+    places = "bash-completion/completions/attune zsh/vendor-completions/_attune fish/*/attune.fish"
+    for place in places.split():
+        (script,) = (root / "usr/share").glob(place)
+        assert "enroll" in script.read_text()
+
+
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is absent")
 def test_systemd_accepts_the_unit_and_finds_it_confined(root, tmp_path):
     unit = tmp_path / "attune@head.service"

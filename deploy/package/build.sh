@@ -19,7 +19,15 @@ add_program() {
     install -Dm644 -t "$root/lib/systemd/system" deploy/systemd/*.service
     install -Dm644 -t "$docs/examples" deploy/*.toml plugins/companion/reactions.toml
     install -d "$root/etc/attune"
-    cp -r docs/. deploy/package/copyright "$docs"
+    cp -r docs/. CHANGELOG.md deploy/package/copyright "$docs"
+}
+
+add_completions() {
+    local place
+    for place in bash:bash-completion/completions/attune zsh:zsh/vendor-completions/_attune \
+        fish:fish/vendor_completions.d/attune.fish; do
+        "$program" completions "${place%:*}" | install -Dm644 /dev/stdin "$root/usr/share/${place#*:}"
+    done
 }
 
 # The licences are in the wheels, of which the model cache keeps only the networks.
@@ -76,6 +84,7 @@ version=$("$program" --version | cut -d' ' -f2)
 architecture=$(dpkg --print-architecture)
 package=$destination/attune_${version}_$architecture.deb
 add_program
+add_completions
 add_models
 add_crate_licences
 add_control

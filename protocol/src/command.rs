@@ -8,11 +8,13 @@ use crate::{Value, Version};
 pub const HOST_NODE: &str = "host";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Command {
     pub v: Version,
     pub node: String,
     pub command: String,
     #[serde(default = "no_args")]
+    #[cfg_attr(feature = "schema", schemars(with = "serde_json::Value"))]
     pub args: Value,
 }
 
@@ -31,8 +33,9 @@ fn no_args() -> Value {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
-    Ok(Value),
+    Ok(#[cfg_attr(feature = "schema", schemars(with = "serde_json::Value"))] Value),
     Error(String),
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Value, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Event {
     pub v: Version,
     pub source: String,
@@ -22,10 +23,15 @@ pub struct Event {
 
 /// What a late subscriber missed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct History {
     pub v: Version,
     pub run: String,
     /// The most recent events, oldest first, each with its `topic`.
+    #[cfg_attr(
+        feature = "schema",
+        schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")
+    )]
     pub events: Vec<Value>,
     /// How many events each topic has had in this run.
     pub counts: BTreeMap<String, u64>,

@@ -6,6 +6,7 @@ use crate::{TrackId, Value};
 
 /// Replaces all that the plugin said before of this source's people.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Fields {
     pub source: String,
     /// Of the frame that this was learned from.
@@ -14,14 +15,17 @@ pub struct Fields {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Attachment {
     pub about: Subject,
     /// A map, which appears as the person's `plugins.<plugin>`. An [`Action`](crate::Action)
     /// under the key `action` also becomes the person's `action`.
+    #[cfg_attr(feature = "schema", schemars(with = "serde_json::Map<String, serde_json::Value>"))]
     pub fields: Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(untagged)]
 pub enum Subject {
     /// An id from `people`.

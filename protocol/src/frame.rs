@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 /// The `v` of every message. It decodes only from the version that this crate speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "u32", into = "u32")]
+#[cfg_attr(feature = "schema", schemars(extend("const" = Version::NUMBER)))]
 pub struct Version;
 
 impl Version {
@@ -32,6 +34,7 @@ impl TryFrom<u32> for Version {
 
 /// A frame, or something derived from it, with what is needed to tell which frame that was.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PerFrame<T> {
     pub v: Version,
     pub source: String,
@@ -56,6 +59,7 @@ impl<T> PerFrame<T> {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct FrameInfo {
     pub index: u64,
     pub width: u32,
@@ -64,6 +68,7 @@ pub struct FrameInfo {
 
 /// What a frame is part of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Footage {
     /// Changes with each file. Nothing is remembered from one scene to the next.
     pub scene: u64,
@@ -74,6 +79,7 @@ pub struct Footage {
 
 /// A pinhole camera. `x` values are in picture widths and `y` values in picture heights.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Lens {
     pub focal: [f32; 2],
     pub centre: [f32; 2],
@@ -81,15 +87,19 @@ pub struct Lens {
 
 /// An upright picture. Decoding borrows the pixels from the message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Image<'a> {
     pub width: u32,
     pub height: u32,
     pub format: PixelFormat,
+    /// MessagePack's `bin`.
     #[serde(borrow, with = "serde_bytes")]
+    #[cfg_attr(feature = "schema", schemars(with = "serde_json::Value"))]
     pub pixels: Cow<'a, [u8]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum PixelFormat {
     /// Rows from the top, three bytes a pixel, no padding.

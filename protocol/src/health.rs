@@ -6,6 +6,7 @@ use crate::Version;
 
 /// `health/<host>`, once a second.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Health {
     pub v: Version,
     pub host: String,
@@ -19,6 +20,7 @@ pub struct Health {
 
 /// The reply to the host's `status` command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Status {
     /// The host that was asked, whose `links` and `rejected` these are.
     pub host: String,
@@ -32,6 +34,7 @@ pub struct Status {
 
 /// The link to another host.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct LinkHealth {
     pub host: String,
     pub up: bool,
@@ -46,6 +49,7 @@ pub struct LinkHealth {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NodeHealth {
     pub name: String,
     pub host: String,
@@ -65,6 +69,7 @@ pub struct NodeHealth {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum NodeState {
     #[default]

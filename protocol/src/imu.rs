@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Imu {
     #[serde(default)]
     pub v: Version,

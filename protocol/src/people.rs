@@ -10,6 +10,7 @@ use crate::{FrameInfo, Value, Version};
 
 /// Everyone in one frame. An empty list means that nobody is there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct People {
     pub v: Version,
     pub source: String,
@@ -21,6 +22,7 @@ pub struct People {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Person {
     pub id: String,
     pub name: Option<String>,
@@ -36,6 +38,7 @@ pub struct Person {
     pub action: Option<Action>,
     /// What plugins say of this person, each under the name of its node.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<String, serde_json::Value>"))]
     pub plugins: BTreeMap<String, Value>,
 }
 
@@ -43,6 +46,7 @@ pub struct Person {
 pub type BoundingBox = [f32; 4];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Face {
     #[serde(rename = "box")]
     pub bounds: BoundingBox,
@@ -53,6 +57,7 @@ pub struct Face {
 
 /// All zero for an upright face that looks at the camera.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct HeadPose {
     /// Positive when the person turns to their own left.
     pub yaw_deg: f32,
@@ -63,6 +68,7 @@ pub struct HeadPose {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Emotion {
     pub label: EmotionLabel,
     pub scores: BTreeMap<EmotionLabel, f32>,
@@ -73,6 +79,7 @@ pub struct Emotion {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Enum, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum EmotionLabel {
     Neutral,
@@ -86,6 +93,7 @@ pub enum EmotionLabel {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Engagement {
     #[default]
@@ -97,11 +105,13 @@ pub enum Engagement {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Body {
     #[serde(rename = "box")]
     pub bounds: BoundingBox,
     pub score: f32,
     #[serde(with = "by_name")]
+    #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<Joint, Keypoint>", extend("minProperties" = Joint::LENGTH)))]
     pub keypoints: Keypoints,
 }
 
@@ -131,6 +141,7 @@ mod by_name {
 
 /// The COCO keypoints, in COCO's order. Left is the person's own left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Enum, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Joint {
     Nose,
@@ -153,6 +164,7 @@ pub enum Joint {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Action {
     pub label: String,
     pub score: f32,

@@ -8,6 +8,7 @@ use crate::{Action, Body, BoundingBox, Emotion, Face, HeadPose, Image};
 pub type TrackId = u64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Tracked<T> {
     pub track: TrackId,
     pub value: T,
@@ -15,6 +16,7 @@ pub struct Tracked<T> {
 
 /// What holds for all the tracks of one perceiver.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Tracking {
     /// The capture time of the frame on which the perceiver last started afresh. Track ids and
     /// camera shifts compare only between messages that agree on it.
@@ -25,6 +27,7 @@ pub struct Tracking {
 
 /// `faces/<source>`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Faces {
     pub tracking: Tracking,
     pub faces: Vec<Tracked<SeenFace>>,
@@ -34,6 +37,7 @@ pub struct Faces {
 /// What the detector took for a face in this frame and the mesh did not, such as a full profile.
 /// It is a place to look for a body, and not yet a person.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Glimpse {
     #[serde(rename = "box")]
     pub bounds: BoundingBox,
@@ -41,6 +45,7 @@ pub struct Glimpse {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SeenFace {
     pub face: Face,
     /// The side of the square from forehead to chin, in picture widths. Unlike the box, it stays
@@ -53,6 +58,7 @@ pub struct SeenFace {
 
 /// `bodies/<source>`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Bodies {
     pub tracking: Tracking,
     pub bodies: Vec<Tracked<Body>>,
@@ -67,6 +73,7 @@ pub type Crops<'a> = Vec<Tracked<FaceCrop<'a>>>;
 
 /// An upright picture of one face. Coordinates run from 0 to 1 across this picture.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct FaceCrop<'a> {
     #[serde(borrow)]
     pub image: Image<'a>,
@@ -81,6 +88,7 @@ pub struct FaceCrop<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct FaceView {
     pub head: HeadPose,
     /// The side of the crop's box in the frame.
@@ -96,6 +104,7 @@ pub type Emotions = Vec<Tracked<Emotion>>;
 
 /// `identities/<source>`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Identities {
     /// Changes with the gallery, after which earlier names may be wrong.
     pub revision: u64,
@@ -104,6 +113,7 @@ pub struct Identities {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Identity {
     /// `None` for someone who is clearly a stranger.
     pub name: Option<String>,
@@ -121,6 +131,7 @@ impl FaceCrop<'_> {
 
 /// `motion/<source>`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Motion {
     /// The mean optical flow since the frame before, in picture sides a second.
     pub total: Option<f32>,
@@ -136,6 +147,7 @@ pub struct Motion {
 pub type Segments = Vec<Tracked<SegmentFeatures>>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SegmentFeatures {
     /// How many segments were averaged: five, unless the person has only just been found.
     pub segments: usize,

@@ -1,5 +1,8 @@
 //! The attune program. `docs/architecture.md` is the map.
 
+// These panic on a closed pipe.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod analysis;
 mod bus;
 mod cli;

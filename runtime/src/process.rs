@@ -38,7 +38,12 @@ pub fn exit(outcome: anyhow::Result<()>) -> ! {
     unsafe { libc::_exit(code) }
 }
 
-/// The reader of our output, such as `head`, has all that it wants.
+/// The reader of our output, such as `head`, has all that it wants. Any other pipe that breaks is
+/// a failure.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    let mut output = libc::pollfd { fd: libc::STDOUT_FILENO, events: 0, revents: 0 };
+    // SAFETY: `output` is the one `pollfd` that we say there is, and it outlives the call.
+    let has_hung_up = unsafe { libc::poll(&mut output, 1, 0) } == 1;
+    has_hung_up && causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -9,6 +9,7 @@ mod track;
 use std::collections::BTreeMap;
 
 use attune_protocol::{Bodies, Faces, PerFrame, TrackId, Tracked};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::movers::Movers;
@@ -38,7 +39,7 @@ const PRESENCE_TO_JUMP: f32 = 0.9;
 /// Heads that are closer than this [`Head::distance`] are one head.
 const SAME_HEAD: f32 = 0.8;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BodySettings {
     pub device: Device,

@@ -6,6 +6,7 @@ mod network;
 use std::collections::BTreeMap;
 
 use attune_protocol::{Crops, Emotions, FaceCrop, PerFrame, TrackId, Tracked};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::consensus::Consensus;
@@ -20,7 +21,7 @@ const LEAST_SIZE_PX: f32 = 24.0;
 const MOST_TURN_DEG: f32 = 45.0;
 const LEAST_IN_FRAME: f32 = 0.7;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EmotionSettings {
     pub device: Device,

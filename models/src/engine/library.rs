@@ -14,7 +14,7 @@ use crate::{Cache, Device, Error, Manifest, Result, import};
 /// CUDA plans every convolution afresh when a session's batch changes size, so each size has a session of its own.
 const GPU_BATCHES: [usize; 3] = [2, 4, 8];
 
-#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EngineOptions {
     /// Threads that share one run of a network, from one pool for the process. The default of 1 runs each network on

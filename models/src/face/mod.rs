@@ -12,6 +12,7 @@ use attune_protocol::{
     Crops, Face, Faces, Glimpse, Landmarks, PerFrame, SeenFace, TrackId, Tracked, Tracking,
 };
 use glam::Vec2;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::cover::CoverNetwork;
@@ -44,7 +45,7 @@ const OVERLAP_TO_START: f32 = 0.25;
 const OVERLAP_TO_KEEP: f32 = 0.6;
 const LEAST_PRESENCE: f32 = 0.5;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct FaceSettings {
     pub device: Device,

@@ -5,6 +5,7 @@ mod enrolment;
 mod recognizer;
 mod roster;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::embedder::{Embedder, Embedding};
@@ -13,7 +14,7 @@ pub use self::recognizer::Recognizer;
 pub use self::roster::Roster;
 use crate::Device;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct IdentitySettings {
     pub device: Device,

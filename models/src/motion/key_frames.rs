@@ -7,6 +7,7 @@ use attune_protocol::{Motion, PerFrame};
 use glam::Vec2;
 use opencv::core::{Mat, Size};
 use opencv::imgproc;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::flow::Flow;
@@ -21,7 +22,7 @@ const SMALL: Size = Size::new(160, 120);
 const NOISE: f32 = 2e-5;
 
 /// How the flow of a frame becomes one number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Metric {
     /// The length of each pixel's flow.
@@ -31,13 +32,18 @@ pub enum Metric {
     Signed,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MotionSettings {
     pub metric: Metric,
     /// How many key frames a window has at most.
     pub key_frames: usize,
-    #[serde(rename = "window_s", deserialize_with = "seconds")]
+    #[serde(
+        rename = "window_s",
+        deserialize_with = "seconds",
+        serialize_with = "super::in_seconds"
+    )]
+    #[schemars(with = "f64", range(min = 0.5, max = 3600))]
     pub window: Duration,
 }
 

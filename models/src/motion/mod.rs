@@ -16,3 +16,7 @@ fn seconds<'de, D: serde::Deserializer<'de>>(from: D) -> Result<std::time::Durat
     }
     Ok(std::time::Duration::from_secs_f64(seconds))
 }
+
+fn in_seconds<S: serde::Serializer>(time: &std::time::Duration, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_f64(time.as_secs_f64())
+}

@@ -9,6 +9,7 @@ use glam::Vec2;
 use opencv::core::Vec3b;
 use opencv::imgproc;
 use opencv::prelude::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::flow::Flow;
@@ -29,14 +30,20 @@ const MARGIN: f32 = 1.2;
 /// The speed, in crop sides a second, at which a flow picture saturates.
 const FULL_SPEED: f32 = 0.4;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SegmentSettings {
     pub device: Device,
-    #[serde(rename = "window_s", deserialize_with = "seconds")]
+    #[serde(
+        rename = "window_s",
+        deserialize_with = "seconds",
+        serialize_with = "super::in_seconds"
+    )]
+    #[schemars(with = "f64", range(min = 0.5, max = 3600))]
     pub window: Duration,
     /// Flow's share in the fusion. The rest is RGB's.
     #[serde(deserialize_with = "share")]
+    #[schemars(range(min = 0, max = 1))]
     pub flow_weight: f32,
 }
 

@@ -8,10 +8,12 @@ use anyhow::{Context, Result, ensure};
 use attune_models::State;
 use attune_protocol::client::Address;
 use attune_protocol::{Command, HOST_NODE, NodeState, Status};
-
+use clap::Args;
 use opencv::core::MatTraitConst;
+use serde::Serialize;
 
 use super::connection::Remote;
+use super::output::print_json;
 use super::{Folders, Setup};
 use crate::bus::socket;
 use crate::config::{Config, HostConfig, Port};
@@ -24,23 +26,55 @@ use crate::state::StateFolder;
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
-#[derive(Default)]
+#[derive(Args)]
+pub struct Doctor {
+    #[command(flatten)]
+    setup: Setup,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    subject: String,
+    ok: bool,
+    finding: String,
+}
+
 struct Findings {
-    problems: usize,
+    all: Vec<Finding>,
+    /// Some checks take seconds, so a person is told of each as it ends.
+    aloud: bool,
 }
 
 impl Findings {
-    fn note(&mut self, subject: &str, finding: Result<String>) -> Result<()> {
-        self.problems += usize::from(finding.is_err());
-        let (mark, text) =
-            finding.map_or_else(|error| ("FAIL", format!("{error:#}")), |text| ("ok", text));
-        Ok(writeln!(io::stdout(), "{mark:4}  {subject}: {text}")?)
+    fn note(&mut self, subject: &str, outcome: Result<String>) -> Result<()> {
+        let ok = outcome.is_ok();
+        let finding = outcome.unwrap_or_else(|error| format!("{error:#}"));
+        if self.aloud {
+            writeln!(io::stdout(), "{:4}  {subject}: {finding}", if ok { "ok" } else { "FAIL" })?;
+        }
+        self.all.push(Finding { subject: subject.into(), ok, finding });
+        Ok(())
     }
 }
 
-pub fn run(setup: &Setup, folders: &Folders) -> Result<()> {
-    let config = setup.load()?;
-    let (here, mut findings) = (config.here()?, Findings::default());
+impl Doctor {
+    pub fn run(self, folders: &Folders) -> Result<()> {
+        let mut findings = Findings { all: Vec::new(), aloud: !self.json };
+        examine(&self.setup.load()?, folders, &mut findings)?;
+        if self.json {
+            print_json(&findings.all)?;
+        }
+        let failed = findings.all.iter().filter(|finding| !finding.ok).count();
+        ensure!(failed == 0, "{failed} of the checks failed");
+        Ok(())
+    }
+}
+
+fn examine(config: &Config, folders: &Folders, findings: &mut Findings) -> Result<()> {
+    let here = config.here()?;
     findings.note("configuration", Ok(format!("{} nodes", config.nodes.len())))?;
     findings.note("libraries", libraries())?;
     // A running host holds the port, the folder and the cameras, and knows best how they are.
@@ -66,7 +100,7 @@ pub fn run(setup: &Setup, folders: &Folders) -> Result<()> {
                 findings.note("network", is_free(&address.listening(port)))
             })?;
         }
-        try_nodes(&config, here, folders, &mut findings)?;
+        try_nodes(config, here, folders, findings)?;
     }
     if here.address.is_some() {
         let keys = config.keys.own_pair(&here.name).and(config.keys.allowed());
@@ -78,9 +112,8 @@ pub fn run(setup: &Setup, folders: &Folders) -> Result<()> {
         )?;
     }
     for peer in config.hosts.iter().filter(|host| host.name != here.name) {
-        findings.note(&format!("host {}", peer.name), try_peer(&config, here, peer))?;
+        findings.note(&format!("host {}", peer.name), try_peer(config, here, peer))?;
     }
-    ensure!(findings.problems == 0, "{} of the checks failed", findings.problems);
     Ok(())
 }
 

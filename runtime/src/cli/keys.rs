@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use attune_protocol::client::KeyPair;
 use attune_protocol::topic::is_valid_name;
 use clap::Args;
+use serde_json::json;
 
-use super::output::print_table;
+use super::output::{print_json, print_table};
 use crate::config::{Config, Overrides, Port};
 use crate::keys::{KeyFile, KnownHost, Listed, Role};
 
@@ -21,6 +22,9 @@ pub struct Keys {
     /// Make a key that also sends commands and sees pixels [default, the first time: operator]
     #[arg(long, value_name = "NAME")]
     operator: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
 }
 
 impl Keys {
@@ -84,7 +88,14 @@ impl Keys {
         let row = |(name, role, _): (String, Role, _)| {
             [format!("{role:?}").to_lowercase(), folder.key_path(&name).display().to_string()]
         };
-        print_table(["role", "new key"], made.into_iter().map(row))?;
+        let rows = made.into_iter().map(row);
+        if self.json {
+            print_json(&Vec::from_iter(
+                rows.map(|[role, file]| json!({"role": role, "file": file})),
+            ))?;
+        } else {
+            print_table(["role", "new key"], rows)?;
+        }
         tracing::info!(
             "give each host allowed.toml and its own key, and each client only its own key"
         );

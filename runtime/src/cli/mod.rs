@@ -9,6 +9,7 @@ mod demo;
 mod doctor;
 mod echo;
 mod eval;
+mod help;
 mod keys;
 mod models;
 mod motion;
@@ -17,6 +18,7 @@ mod people;
 mod plugin;
 mod record;
 mod replay;
+mod schema;
 mod sessions;
 mod status;
 
@@ -25,7 +27,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use attune_models::Cache;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::config::{Config, Overrides};
 use crate::host;
@@ -76,9 +78,9 @@ enum Command {
     /// Make the keys for a robot's hosts and clients
     Keys(keys::Keys),
     /// Validate a configuration without starting it
-    Check(Setup),
+    Check(check::Check),
     /// Check that this computer has what a configuration needs
-    Doctor(Setup),
+    Doctor(doctor::Doctor),
     /// Enrol, list, rename or forget the people who are known by name
     People(people::People),
     /// Teach, classify, list or forget actions
@@ -91,6 +93,10 @@ enum Command {
     /// List or fetch models
     #[command(subcommand)]
     Models(models::Models),
+    /// Print the JSON Schema of the configuration or of a message
+    Schema(schema::PrintSchema),
+    /// Print the script with which a shell completes these commands
+    Completions(help::Completions),
 }
 
 #[derive(Args)]
@@ -133,7 +139,7 @@ impl Setup {
 }
 
 pub fn main() -> Result<()> {
-    let Cli { command, folders, quiet } = Cli::parse();
+    let Cli { command, folders, quiet } = Cli::from_arg_matches(&help::command().get_matches())?;
     tracing_subscriber::fmt()
         .with_max_level(if quiet { tracing::Level::WARN } else { tracing::Level::INFO })
         .with_writer(io::stderr)
@@ -158,12 +164,14 @@ pub fn main() -> Result<()> {
         Command::Keys(keys) => keys.run(),
         Command::Topics(topics) => topics.run(&folders),
         Command::Call(call) => call.run(&folders),
-        Command::Check(setup) => check::run(&setup.load()?, &folders),
-        Command::Doctor(setup) => doctor::run(&setup, &folders),
+        Command::Check(check) => check.run(&folders),
+        Command::Doctor(doctor) => doctor.run(&folders),
         Command::People(people) => people.run(&folders),
         Command::Actions(actions) => actions.run(&folders),
         Command::Sessions(sessions) => sessions.run(&folders),
         Command::Eval(eval) => eval.run(&folders),
         Command::Models(models) => models.run(&folders.cache()),
+        Command::Schema(schema) => schema.run(),
+        Command::Completions(completions) => completions.run(),
     }
 }

@@ -3,6 +3,7 @@
 use std::net::Ipv4Addr;
 
 use attune_models::EngineOptions;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 const DEFAULT_PORT: u16 = 7410;
@@ -16,7 +17,7 @@ pub struct HostConfig {
 }
 
 /// A `[hosts.NAME]` table.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HostTable {
     pub address: NetworkAddress,
@@ -25,7 +26,7 @@ pub struct HostTable {
 }
 
 /// An endpoint without keys, which therefore must not reach beyond this computer.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct LocalEndpoint(pub String);
 
@@ -51,7 +52,7 @@ fn is_loopback(host: &str) -> bool {
 }
 
 /// Where other computers reach a host: three ports in a row, all under CURVE.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct NetworkAddress {
     host: String,

@@ -8,7 +8,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::mistake::Mistake;
 
-const DEFAULTS: &str = "publish = 'tcp://127.0.0.1:7400'\nkeys = 'keys'\njpeg_quality = 85";
+pub const DEFAULTS: &str = "publish = 'tcp://127.0.0.1:7400'\nkeys = 'keys'\njpeg_quality = 85";
 /// For when the file has no nodes of its own.
 const DEFAULT_PIPELINE: &str = "nodes = { camera = {}, faces = {}, emotion = {}, identity = {}, bodies = {}, people = {}, actions = { plugin = 'actions' } }";
 const MAX_FILE_BYTES: u64 = 1 << 20;

@@ -4,6 +4,7 @@ mod hosts;
 mod layers;
 mod mistake;
 mod nodes;
+mod schema;
 mod seconds;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use attune_models::EngineOptions;
 use attune_protocol::topic::Topic;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::hosts::HostTable;
@@ -20,6 +22,7 @@ pub use self::layers::{Overrides, Settings};
 pub use self::mistake::suggest;
 use self::mistake::{Mistake, read};
 pub use self::nodes::NodeConfig;
+pub use self::schema::schema;
 pub use self::seconds::Seconds;
 use crate::host::Policy;
 use crate::keys::KeysFolder;
@@ -45,11 +48,14 @@ pub struct Config {
     chosen_host: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Document {
     publish: LocalEndpoint,
+    /// The folder that `attune keys` writes.
     keys: PathBuf,
+    /// Of pixels that go to another host.
+    #[schemars(range(min = 1, max = 100))]
     jpeg_quality: u8,
     /// No picture leaves the host or reaches its disk, whoever asks.
     #[serde(default)]
@@ -59,7 +65,9 @@ struct Document {
     #[serde(default)]
     supervision: Policy,
     #[serde(default)]
+    #[schemars(with = "std::collections::BTreeMap<String, HostTable>")]
     hosts: toml::Table,
+    #[schemars(schema_with = "schema::nodes")]
     nodes: toml::Table,
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use attune_models::{EmotionSettings, IdentitySettings};
 use attune_protocol::HOST_NODE;
 use attune_protocol::topic::{self, Topic};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::layers::Layers;
@@ -33,18 +34,20 @@ impl NodeConfig {
 }
 
 /// The keys that any node may have. The others belong to its kind.
-#[derive(Deserialize)]
-struct CommonKeys {
+#[derive(Deserialize, JsonSchema)]
+pub struct CommonKeys {
     #[serde(rename = "kind")]
     _kind: Option<String>,
     input: Option<String>,
     host: Option<String>,
     fallback: Option<String>,
     #[serde(flatten)]
+    #[schemars(skip)]
     settings: toml::Table,
 }
 
 const COMMON_KEYS: [&str; 4] = ["kind", "input", "host", "fallback"];
+pub const KEYS_THAT_NAME_A_KIND: [&str; 2] = ["plugin", "source"];
 
 pub fn read_nodes(
     tables: toml::Table,
@@ -67,7 +70,7 @@ pub fn read_nodes(
 /// Unless it is stated, a node is a source or a plugin if it names one, and else of the kind that
 /// it is named after.
 pub fn kind_of<'a>(name: &'a str, node: &'a toml::Value) -> &'a str {
-    let named = ["plugin", "source"].into_iter().find(|key| node.get(key).is_some());
+    let named = KEYS_THAT_NAME_A_KIND.into_iter().find(|key| node.get(key).is_some());
     let implied = named.unwrap_or(if name == "camera" { "source" } else { name });
     node.get("kind").and_then(toml::Value::as_str).unwrap_or(implied)
 }

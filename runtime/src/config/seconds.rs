@@ -1,10 +1,12 @@
 use std::time::Duration;
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// A length of time that users write as a number of seconds.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "f64")]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "f64", into = "f64")]
+#[schemars(extend("minimum" = 0.001, "maximum" = 86_400))]
 pub struct Seconds(pub Duration);
 
 impl TryFrom<f64> for Seconds {
@@ -15,6 +17,12 @@ impl TryFrom<f64> for Seconds {
         is_sensible
             .then(|| Self(Duration::from_secs_f64(seconds)))
             .ok_or("expected 0.001 to 86400 seconds")
+    }
+}
+
+impl From<Seconds> for f64 {
+    fn from(seconds: Seconds) -> Self {
+        seconds.0.as_secs_f64()
     }
 }
 

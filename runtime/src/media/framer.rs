@@ -6,6 +6,7 @@ use anyhow::Result;
 use attune_models::{Picture, image_of};
 use attune_protocol::{Footage, FrameInfo, Image, Lens, PerFrame, Version, topic};
 use opencv::core::{self, Mat, MatTraitConst, Size, ToInputArray};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::bus::Packet;
@@ -20,8 +21,9 @@ pub struct View {
 }
 
 /// Clockwise.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "i64")]
+#[schemars(extend("multipleOf" = 90))]
 pub struct Rotation {
     pub quarter_turns: u8,
 }
@@ -53,8 +55,9 @@ impl Rotation {
 }
 
 /// Horizontal, in degrees.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "f32")]
+#[schemars(extend("minimum" = 5, "maximum" = 175))]
 pub struct FieldOfView(f32);
 
 impl TryFrom<f32> for FieldOfView {
@@ -66,7 +69,7 @@ impl TryFrom<f32> for FieldOfView {
 }
 
 /// The camera matrix, in pixels of a picture of this size.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Calibration {
     width: NonZeroU16,
@@ -77,7 +80,7 @@ pub struct Calibration {
     cy: f32,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "f32")]
 struct FocalLength(f32);
 

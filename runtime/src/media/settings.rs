@@ -4,6 +4,7 @@ use std::num::NonZeroU16;
 use std::time::Duration;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::framer::Calibration;
@@ -11,9 +12,11 @@ use super::{Address, FieldOfView, Rotation, Upright, View};
 use crate::config::Seconds;
 use crate::engine::Engine;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SourceSettings {
+    /// A camera number, a path, a URL or a GStreamer pipeline.
+    #[schemars(with = "String", extend("type" = ["integer", "string"]))]
     pub source: Address,
     pub width: Option<NonZeroU16>,
     pub height: Option<NonZeroU16>,
@@ -78,8 +81,9 @@ impl SourceSettings {
 }
 
 /// A V4L2 pixel format.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(extend("minLength" = 4, "maxLength" = 4))]
 pub struct FourCc(pub u32);
 
 impl TryFrom<String> for FourCc {

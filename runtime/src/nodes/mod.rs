@@ -24,6 +24,7 @@ use attune_models::{
 };
 use attune_protocol::topic::{self, ACTION, ARRIVED, EMOTION, ENGAGEMENT, LEFT, RECOGNIZED, Topic};
 use attune_protocol::{Image, PerFrame};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::faces::Framing;
@@ -33,7 +34,7 @@ use crate::node::{BadInput, Blueprint, Node, Workshop};
 use crate::plugin::{self, PluginSettings, Spec};
 
 /// A node's `kind`, with the settings that belong to it.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Source(SourceSettings),
@@ -50,7 +51,7 @@ pub enum Kind {
     Plugin(PluginSettings),
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NoSettings {}
 

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use anyhow::{Context, Result};
 use attune_protocol::topic::{self, Topic};
 use attune_protocol::{Footage, Image, NodeState, PixelFormat, Version};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::bus::Packet;
@@ -15,7 +16,7 @@ use crate::node::{BadInput, Condition, Node, Turn, Workshop};
 
 const SILENCE_NS: i64 = 2 * SECOND_NS;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PushSettings {
     pub listen: Option<LocalEndpoint>,

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use attune_protocol::Value;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::{Seconds, suggest};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PluginSettings {
     /// A file, or the name of a plugin that is in the plugin folder or bundled. By default, the
@@ -24,6 +25,7 @@ pub struct PluginSettings {
     pub start_timeout_s: Seconds,
     pub checkpoint_interval_s: Seconds,
     /// The plugin's own.
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub settings: Option<Value>,
     #[serde(skip)]
     pub surroundings: Surroundings,
