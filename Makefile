@@ -31,6 +31,7 @@ lint: test-setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	tsc --project runtime/src/console
 
 bench: release test-setup
 	ATTUNE_PROGRAM=$(CURDIR)/target/release/attune $(BIN)/python -m tests.bench

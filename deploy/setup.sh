@@ -8,7 +8,7 @@ packages=(
     gstreamer1.0-plugins-base gstreamer1.0-plugins-good espeak-ng sox libsox-fmt-alsa libsox-fmt-mp3
 )
 if [[ ${1:-} == test ]]; then
-    packages+=(ffmpeg python3-venv iproute2 nftables libfaketime age libmsgpack-cxx-dev)
+    packages+=(ffmpeg python3-venv iproute2 nftables libfaketime age libmsgpack-cxx-dev chromium node-typescript)
 fi
 
 missing=()

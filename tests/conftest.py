@@ -43,6 +43,15 @@ def portrait(tmp_path_factory):
     return ffmpeg("-sseof", -0.2, "-i", sample("single-face"), "-frames:v", 1, path)
 
 
+@pytest.fixture(scope="session")
+def album(tmp_path_factory):
+    """One man, who is neutral and then smiles."""
+    folder, clip = tmp_path_factory.mktemp("album"), sample("single-face")
+    ffmpeg("-i", clip, "-frames:v", 1, folder / "man_normal.png")
+    ffmpeg("-sseof", -0.2, "-i", clip, "-frames:v", 1, folder / "man_happy.png")
+    return folder
+
+
 @pytest.fixture
 def robot(tmp_path, steady):
     robots = []

@@ -56,3 +56,16 @@ def empty_scenes(folder: Path) -> Path:
         part = frame[int(y0 * height) : int(y1 * height), int(x0 * width) : int(x1 * width)]
         cv2.imwrite(str(folder / f"{number}.png"), part)
     return folder
+
+
+def quick_game(album: Path) -> list[str]:
+    """The flags for short turns, with a partner who is prompt and never wrong or away."""
+    settings = {
+        "partner.settings.pictures": album,
+        "partner.settings.absence": 0,
+        "partner.settings.mistakes": 0,
+        "partner.settings.delay_s": "[0.2, 0.3]",
+        "imitation.settings.turn_s": 1.5,
+        "imitation.settings.reaction_s": 0.8,
+    }
+    return [f"--set=nodes.{key}={value}" for key, value in settings.items()]

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
-from .harness import ROOT, attune, eventually, ffmpeg, needs_data, refusal, sample
-from .imitation_data import empty_scenes, ravdess, yale
+from .harness import ROOT, attune, eventually, needs_data, refusal
+from .imitation_data import empty_scenes, quick_game, ravdess, yale
 
 TWO = "--expressions=neutral,happy"
 
@@ -28,15 +28,6 @@ def people(tmp_path_factory):
     """Subject 4 has no sad picture."""
     folder = tmp_path_factory.mktemp("yale")
     return yale(folder / "partners", range(1, 6)), yale(folder / "strangers", range(6, 11))
-
-
-@pytest.fixture(scope="module")
-def album(tmp_path_factory):
-    """One man, who is neutral and then smiles."""
-    folder, clip = tmp_path_factory.mktemp("album"), sample("single-face")
-    ffmpeg("-i", clip, "-frames:v", 1, folder / "man_normal.png")
-    ffmpeg("-sseof", -0.2, "-i", clip, "-frames:v", 1, folder / "man_happy.png")
-    return folder
 
 
 @needs_data
@@ -113,18 +104,8 @@ def test_both_plugins_pass_the_check(album):
 
 
 def test_a_live_game_is_played_by_command_and_survives_a_restart(run, album):
-    settings = {
-        "partner.settings.pictures": album,
-        "partner.settings.absence": 0,
-        "partner.settings.mistakes": 0,
-        "partner.settings.delay_s": "[0.2, 0.3]",
-        "imitation.settings.turn_s": 1.5,
-        "imitation.settings.reaction_s": 0.8,
-    }
-    options = [f"--set=nodes.{key}={value}" for key, value in settings.items()]
-
     def start():
-        host = run(ROOT / "deploy/imitation.toml", *options)
+        host = run(ROOT / "deploy/imitation.toml", *quick_game(album))
         heard = host.listen("")
         assert heard.next("expression/")["value"] == {"phase": "idle", "expression": None}
         return host, heard

@@ -8,6 +8,7 @@ mod bus;
 mod cli;
 mod clock;
 mod config;
+mod console;
 mod engine;
 mod gallery;
 mod host;

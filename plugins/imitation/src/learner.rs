@@ -69,6 +69,7 @@ impl Plugin for Imitation {
             .teaching_command("mirror", "Shows the expression that it sees")
             .teaching_command("idle", "Shows nothing and learns nothing")
             .command("memory", "Tells how much it has learned")
+            .on_demand()
             .state_version(1)
             .state_holds_pixels(settings.features != Features::Gabor);
         // The first recognition after a restore rehearses the whole memory.

@@ -10,6 +10,7 @@ mod router;
 pub mod socket;
 
 pub use inlet::Inlet;
+pub use mailbox::Mailbox;
 pub use outlet::Outlet;
 pub use packet::Packet;
 pub use ports::{Ports, Role};

@@ -1,15 +1,18 @@
-//! `attune demo`: a host on the sample clip, and a behaviour engine that tells what it hears.
+//! `attune demo`: a host on the sample clip, its console, and a behaviour engine that tells what
+//! it hears.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
 use attune_protocol::client::Address;
 use attune_protocol::{Event, People, Person};
 use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Folders;
 use crate::clock::SECOND_NS;
 use crate::config::{Config, Overrides};
+use crate::console::Console;
 use crate::host;
 use crate::state::RESULTS_SOCKET;
 
@@ -19,6 +22,9 @@ const LINE_INTERVAL_NS: i64 = SECOND_NS / 2;
 pub struct Demo {
     #[command(flatten)]
     overrides: Overrides,
+    /// The console's port on 127.0.0.1 [default: any that is free]
+    #[arg(long, value_name = "PORT")]
+    console_port: Option<u16>,
 }
 
 impl Demo {
@@ -27,11 +33,21 @@ impl Demo {
         if self.overrides.source.is_none() {
             self.overrides.source = Some(cache.file("sample-clip")?.to_string_lossy().into());
         }
+        // Someone at a terminal needs time to open the console. A script needs an end.
+        self.overrides.looped |= io::stdout().is_terminal();
         let config = Config::load(None, &self.overrides)?;
+        let console = Console::bind(self.console_port.unwrap_or(0), &folders.state())?;
+        // It stays beneath the lines that scroll by, and shows only on a terminal.
+        let footer = ProgressBar::no_length()
+            .with_style(ProgressStyle::with_template(
+                "\nWatch it at {prefix:.bold}  (Ctrl-C ends it)",
+            )?)
+            .with_prefix(console.address.clone());
         host::run(&config, &folders.state(), cache, |state| {
+            console.open();
             let results = Address::new(&state.endpoint(RESULTS_SOCKET));
             std::thread::spawn(move || {
-                if let Err(error) = narrate(&results) {
+                if let Err(error) = narrate(&results, &footer) {
                     crate::process::exit(Err(error));
                 }
             });
@@ -39,7 +55,7 @@ impl Demo {
     }
 }
 
-fn narrate(results: &Address) -> Result<()> {
+fn narrate(results: &Address, footer: &ProgressBar) -> Result<()> {
     let subscriber = results.every("")?;
     let (mut start_ns, mut next_line_ns) = (None, 0);
     loop {
@@ -67,7 +83,7 @@ fn narrate(results: &Address) -> Result<()> {
         let seconds =
             (captured_ns - *start_ns.get_or_insert(captured_ns)) as f64 / SECOND_NS as f64;
         for line in lines {
-            writeln!(io::stdout(), "{seconds:5.1} s  {line}")?;
+            footer.suspend(|| writeln!(io::stdout(), "{seconds:5.1} s  {line}"))?;
         }
     }
 }

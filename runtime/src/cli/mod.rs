@@ -18,6 +18,7 @@ mod people;
 mod plugin;
 mod record;
 mod replay;
+mod run;
 mod schema;
 mod sessions;
 mod status;
@@ -30,7 +31,6 @@ use attune_models::Cache;
 use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::config::{Config, Overrides};
-use crate::host;
 
 /// A perception runtime for social robots: who is there, how they feel, what they do.
 #[derive(Parser)]
@@ -50,7 +50,7 @@ enum Command {
     /// Run the whole system on a sample clip
     Demo(demo::Demo),
     /// Run a host: by default the whole pipeline on camera 0
-    Run(Setup),
+    Run(run::Run),
     /// Find the people in videos, pictures or folders
     Analyze(analyze::Analyze),
     /// Find the key frames of clips, and their temporal segment features
@@ -151,7 +151,7 @@ pub fn main() -> Result<()> {
 
     match command {
         Command::Demo(demo) => demo.run(&folders),
-        Command::Run(setup) => host::run(&setup.load()?, &folders.state(), folders.cache(), |_| {}),
+        Command::Run(run) => run.run(&folders),
         Command::Analyze(analyze) => analyze.run(&folders, !quiet && io::stderr().is_terminal()),
         Command::Motion(motion) => motion.run(&folders),
         Command::Echo(echo) => echo.run(&folders),
