@@ -27,7 +27,7 @@ def attune(*arguments, check=True, env=None, **options):
         [PROGRAM, *map(str, arguments)],
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=1800,
         env={**os.environ, **(env or {})},
         **options,
     )

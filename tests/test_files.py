@@ -149,3 +149,12 @@ def test_annotations_are_drawn_on_every_frame_and_never_over_an_input(short, tmp
     left_edge = changes[-1][int(y0 * 360) : int(y1 * 360), int(x0 * 640)]
     assert left_edge.mean() > 5 * changes[-1].mean()
     assert "is an input" in refusal("analyze", short, "--annotate", short)
+
+
+def test_bench_measures_each_node_and_suggests_a_placement(short, portrait):
+    few = json_lines(attune("bench", short, "--json", "--people", 1, "--fps", 1).stdout)[0]
+    costs = {node["node"]: node["mean_ms"] for node in few["nodes"]}
+    assert costs["bodies"] > costs["people"] > 0
+    assert (few["frames"], few["people_in_clip"], few["move_away"]) == (8, 1, [])
+    assert '[nodes.bodies]\nhost = "gpu"' in attune("bench", short, "--people", 1000).stdout
+    assert "no video" in refusal("bench", portrait)

@@ -100,7 +100,7 @@ def test_a_reader_that_stops_reading_costs_nothing(run):
     heard.next("people/", 40)
     before_mb = host.resident_mb()
 
-    endpoints = [host.endpoint] * 10 + [f"ipc://{host.state}/sensitive.sock"]
+    endpoints = [host.endpoint] * 50 + [f"ipc://{host.state}/sensitive.sock"]
     stalled = [connect(zmq.SUB, at, rcvhwm=1, rcvbuf=1024, subscribe=b"") for at in endpoints]
     first = heard.next("people/")
     last = heard.next("people/", 100)

@@ -28,16 +28,16 @@ class HttpCamera(http.server.ThreadingHTTPServer):
     def __init__(self, jpeg):
         self.sending = threading.Event()
         self.sending.set()
-        sending = self.sending
+        self.jpeg, camera = jpeg, self
 
         class Stream(http.server.BaseHTTPRequestHandler):
             def do_GET(self):
                 self.send_response(200)
                 self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=cut")
                 self.end_headers()
-                head = f"--cut\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
-                while sending.wait():
-                    self.wfile.write(head.encode() + jpeg + b"\r\n")
+                head = b"--cut\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n"
+                while camera.sending.wait() and (jpeg := camera.jpeg):
+                    self.wfile.write(head % (len(jpeg), jpeg))
                     time.sleep(1 / 20)
 
         super().__init__(("127.0.0.1", 0), Stream)

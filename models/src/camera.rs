@@ -32,6 +32,13 @@ pub struct Step {
     pub shift_px: Vec2,
 }
 
+impl Step {
+    /// Whether frames come so fast that a newcomer may as well be reported one frame later.
+    pub fn is_brisk(self) -> bool {
+        self.elapsed_s < 0.07
+    }
+}
+
 #[derive(Default)]
 pub struct Thumbnail {
     /// In grey levels, as `f32`.

@@ -63,10 +63,12 @@ impl Pipeline {
         let (mut faces, mut emotions) = (None, None);
         if let Some(tracker) = &mut self.faces {
             faces = Some(frame.with(tracker.track(&picture)?));
+            tracker.look_around(&picture.value)?;
             let crops = frame.with(tracker.crops(&picture.value)?);
             emotions = Some(frame.with(self.emotions.read(&crops)?));
         }
         let bodies = frame.with(self.bodies.track(&picture, faces.as_ref())?);
+        self.bodies.look_around(&picture.value)?;
         Ok(self.crowd.update(&frame, faces.as_ref(), Some(&bodies), emotions.as_ref()))
     }
 

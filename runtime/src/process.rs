@@ -9,8 +9,9 @@ pub fn prepare() {
     // SAFETY: no other thread exists yet that could read the environment.
     unsafe {
         std::env::set_var("ORT_DISABLE_TELEMETRY", "1");
-        // We name the cause of a bad file ourselves, and FFmpeg would print stream passwords.
-        std::env::set_var("OPENCV_FFMPEG_LOGLEVEL", "-8");
+        // With either, OpenCV would take FFmpeg's log away from us.
+        std::env::remove_var("OPENCV_FFMPEG_LOGLEVEL");
+        std::env::remove_var("OPENCV_FFMPEG_DEBUG");
     }
     // A core dump would put pictures on disk. The limit is inherited by children, and the flag
     // also stops crash collectors, which ignore the limit.
@@ -19,8 +20,23 @@ pub fn prepare() {
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
         libc::prctl(libc::PR_SET_DUMPABLE, 0);
     }
+    // By default each node's thread gets a heap of its own, and keeps the most that it ever held.
+    // The thresholds are above a 1080p frame, so that no frame costs fresh pages.
+    // SAFETY: `mallopt` takes plain values.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+    }
+    crate::media::resizes::listen().ok();
     // Each node has a thread of its own, so OpenCV's pool would only spin beside them.
     set_num_threads(0).and(set_log_level(LogLevel::LOG_LEVEL_SILENT)).ok();
+}
+
+/// Loading a network leaves several times its size in holes.
+pub fn give_back_free_memory() {
+    // SAFETY: `malloc_trim` takes a plain value.
+    unsafe { libc::malloc_trim(0) };
 }
 
 /// Reports the outcome and ends the process.

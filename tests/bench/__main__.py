@@ -1,20 +1,12 @@
 """`make bench`, or `python -m tests.bench NAME...` for some of it."""
 
+import importlib
 import sys
 
-from . import actions, battery, client, efficiency, faces, gallery, imitation, plugins, split
-
-BENCHMARKS = {
-    "actions": actions.main,
-    "battery": battery.main,
-    "client": client.main,
-    "efficiency": efficiency.main,
-    "faces": faces.main,
-    "imitation": imitation.main,
-    "plugins": plugins.main,
-    "split": split.main,
-    "gallery": gallery.main,
-}
+BENCHMARKS = (
+    *("efficiency", "live", "scaling", "split", "faces", "gallery", "battery"),
+    *("plugins", "imitation", "actions", "client", "interfaces"),
+)
 
 for name in sys.argv[1:] or BENCHMARKS:
-    BENCHMARKS[name]()
+    importlib.import_module(f"tests.bench.{name}").main()

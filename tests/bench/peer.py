@@ -1,5 +1,6 @@
 """MediaPipe 0.10.14: the reference for keypoints, and the peer for speed."""
 
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,6 +43,20 @@ def skeletons(clip: Path) -> Iterator[Skeleton | None]:
             yield points and {name: (it.x, it.y, it.visibility) for name, it in points.items()}
 
 
+def live(clip: Path, fps: float) -> list[float]:
+    """The milliseconds that each frame takes when frames come at a camera's pace."""
+    taken = []
+    with face_mesh.FaceMesh(max_num_faces=1) as faces, pose.Pose(model_complexity=1) as body:
+        for frame in rgb_frames(clip):
+            began = time.monotonic()
+            faces.process(frame)
+            body.process(frame)
+            taken.append((time.monotonic() - began) * 1000)
+            time.sleep(max(0, began + 1 / fps - time.monotonic()))
+    # The first frames load the models and find the person.
+    return taken[10:]
+
+
 def cpu_seconds(clips: list[Path]) -> float:
     """For face mesh and pose on every frame, on all threads, without start-up or decoding."""
     total = 0.0
@@ -58,3 +73,9 @@ def cpu_seconds(clips: list[Path]) -> float:
                 body.process(frame)
             total += time.process_time() - started
     return total
+
+
+if __name__ == "__main__":
+    live(Path(sys.argv[1]), 1000)
+    # The peak, in megabytes. `getrusage` would count the parent's too.
+    print(int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024)

@@ -8,7 +8,7 @@ mod track;
 
 use std::collections::BTreeMap;
 
-use attune_protocol::{Bodies, Faces, PerFrame, TrackId, Tracked};
+use attune_protocol::{Bodies, Faces, Glimpse, PerFrame, TrackId, Tracked};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -55,6 +55,12 @@ impl Default for BodySettings {
     }
 }
 
+struct Search {
+    step: Option<Step>,
+    faces: Vec<Tracked<Head>>,
+    glimpses: Vec<Glimpse>,
+}
+
 pub struct BodyTracker {
     max_people: usize,
     detector: Detector,
@@ -62,6 +68,7 @@ pub struct BodyTracker {
     pacer: Option<Pacer>,
     camera: Camera,
     lookout: Lookout,
+    put_off: Option<Search>,
     movers: Movers,
     /// The capture time of the last faces whose glimpses were followed up.
     glimpsed_ns: Option<i64>,
@@ -79,6 +86,7 @@ impl BodyTracker {
             pacer: settings.low_power.then(Pacer::new).transpose()?,
             camera: Camera::default(),
             lookout: Lookout::new(QUARRY),
+            put_off: None,
             movers: Movers::default(),
             glimpsed_ns: None,
             tracks: Vec::new(),
@@ -119,6 +127,25 @@ impl BodyTracker {
         }
         self.start_under_faces(frame, &faces)?;
 
+        let unseen =
+            report.filter(|it| self.glimpsed_ns.replace(it.captured_ns) != Some(it.captured_ns));
+        let glimpses = unseen.map(|report| report.value.glimpses.clone()).unwrap_or_default();
+        self.put_off = Some(Search { step, faces, glimpses });
+        if self.tracks.is_empty() || frame.footage.still || !step.is_some_and(Step::is_brisk) {
+            self.look_around(picture)?;
+        }
+        Ok(self.bodies())
+    }
+
+    /// Whether [`Self::look_around`] is due.
+    pub fn has_put_off_a_search(&self) -> bool {
+        self.put_off.is_some()
+    }
+
+    /// Searches the picture that was just tracked for newcomers, who are in the next frame's result.
+    /// That can take longer than a skeleton, and those who are known need not wait for it.
+    pub fn look_around(&mut self, picture: &Picture) -> Result<()> {
+        let Some(Search { step, faces, glimpses }) = self.put_off.take() else { return Ok(()) };
         let (known, elapsed_s) = (self.known(&faces), step.map_or(0.0, |step| step.elapsed_s));
         let thumbnail = self.camera.thumbnail();
         for region in self.lookout.searches(thumbnail, picture.size(), known, &[], elapsed_s)? {
@@ -126,18 +153,19 @@ impl BodyTracker {
                 self.search(picture, region, &faces)?;
             }
         }
-        if let Some(report) = report
-            && self.glimpsed_ns.replace(report.captured_ns) != Some(report.captured_ns)
-        {
-            self.start_under_glimpses(picture, &report.value.glimpses, &faces)?;
-        }
+        self.start_under_glimpses(picture, &glimpses, &faces)?;
         let known = self.known(&faces);
         if let Some(mover) =
             self.movers.find(self.camera.thumbnail(), picture.size(), &known, step)?
         {
             self.start_on_mover(picture, mover, &faces)?;
         }
-        Ok(self.bodies())
+        Ok(())
+    }
+
+    /// Someone who is alone is followed as well without this frame's own faces.
+    pub fn needs_fresh_faces(&self) -> bool {
+        self.tracks.len() != 1
     }
 
     fn bodies(&self) -> Bodies {

@@ -121,7 +121,11 @@ impl Library {
         let providers: Vec<_> =
             providers.into_iter().map(ExecutionProviderDispatch::error_on_failure).collect();
         let failed = |error| Error::network(name, error);
+        // A memory pattern is one block for a whole run, which is far more than is in use at any time.
         let builder = Session::builder(&self.environment).map_err(failed)?;
+        let builder = builder
+            .with_memory_pattern(device != Device::Cpu)
+            .map_err(|error| Error::network(name, error))?;
         let mut builder = builder
             .with_execution_providers(providers)
             .map_err(|error| Error::Device { device, cause: gist(&error.to_string()).into() })?;

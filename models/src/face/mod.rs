@@ -22,7 +22,7 @@ use self::search::{CLOSE_UPS, close_up};
 use self::track::{Lost, Track};
 pub use self::way_up::WayUp;
 use crate::camera::{Camera, Step};
-use crate::detector::{Detector, Layout};
+use crate::detector::{Detection, Detector, Layout};
 use crate::geometry::{Rect, Region};
 use crate::lookout::{Lookout, Quarry};
 use crate::repose::{Question, answer_all};
@@ -67,6 +67,9 @@ pub struct FaceTracker {
     cropper: Cropper,
     camera: Camera,
     lookout: Lookout,
+    put_off: Vec<Region>,
+    /// Detections that the mesh did not confirm, and that have not been reported.
+    doubts: Vec<Detection>,
     tracks: Vec<Track>,
     lost: Vec<Lost>,
     next_track: TrackId,
@@ -83,6 +86,8 @@ impl FaceTracker {
             cropper: Cropper::new(),
             camera: Camera::default(),
             lookout: Lookout::new(QUARRY),
+            put_off: Vec::new(),
+            doubts: Vec::new(),
             tracks: Vec::new(),
             lost: Vec::new(),
             next_track: 0,
@@ -116,18 +121,16 @@ impl FaceTracker {
             &reaches,
             elapsed_s,
         )?);
-        let mut doubts = self.search(picture, searches)?;
-        if self.sees_distant_crowd() {
-            self.lookout.comb(picture.size());
+        self.put_off = searches;
+        if self.tracks.is_empty() || frame.footage.still || !step.is_some_and(Step::is_brisk) {
+            self.look_around(picture)?;
         }
         if frame.footage.still {
-            let tiles = self.lookout.take_tiles();
-            doubts.extend(self.search(picture, tiles)?);
+            self.put_off = self.lookout.take_tiles();
+            self.look_around(picture)?;
+            self.look_closer_at_doubts(picture)?;
         }
-        // A known person's hands give weak detections, which are not worth another search.
-        if doubts.iter().any(|doubt| doubt.score >= LEAST_GLIMPSE || self.tracks.is_empty()) {
-            self.lookout.search_again();
-        }
+        let doubts = std::mem::take(&mut self.doubts);
         let glimpses = (doubts.iter())
             .filter(|doubt| doubt.score >= LEAST_GLIMPSE && self.is_new(doubt.bounds))
             .map(|doubt| Glimpse {
@@ -142,6 +145,27 @@ impl FaceTracker {
             faces.push(Tracked { track: track.id, value: track.seen(picture.size()) });
         }
         Ok(Faces { tracking: self.camera.tracking(), faces, glimpses })
+    }
+
+    /// Whether [`Self::look_around`] is due.
+    pub fn has_put_off_a_search(&self) -> bool {
+        !self.put_off.is_empty()
+    }
+
+    /// Searches the picture that was just tracked for newcomers, who are in the next frame's result.
+    /// The detector takes longer than a mesh, and those who are known need not wait for it.
+    pub fn look_around(&mut self, picture: &Picture) -> Result<()> {
+        let regions = std::mem::take(&mut self.put_off);
+        let doubts = self.search(picture, regions)?;
+        if self.sees_distant_crowd() {
+            self.lookout.comb(picture.size());
+        }
+        // A known person's hands give weak detections, which are not worth another search.
+        if doubts.iter().any(|doubt| doubt.score >= LEAST_GLIMPSE || self.tracks.is_empty()) {
+            self.lookout.search_again();
+        }
+        self.doubts.extend(doubts);
+        Ok(())
     }
 
     /// The faces of `picture`, which is the one just tracked.
@@ -191,6 +215,7 @@ impl FaceTracker {
     fn start_afresh(&mut self, frame: &PerFrame<Picture>) {
         self.tracks.clear();
         self.lost.clear();
+        self.doubts.clear();
         // From the time, so that no reader takes a restarted tracker's ids for the old one's.
         self.next_track = frame.captured_ns.unsigned_abs() / 1000;
         self.lookout = Lookout::new(if frame.footage.still { STILL_QUARRY } else { QUARRY });

@@ -37,6 +37,8 @@ pub enum Unfit {
     Dark,
     #[error("the face is blurred")]
     Blurred,
+    #[error("something hides the eyes or the mouth")]
+    Covered,
     #[error("the views show different people")]
     DifferentPeople,
     #[error(
@@ -58,7 +60,7 @@ pub fn choose_subject<'a, 'b>(
     if crops.iter().filter(|crop| size(crop) * DOMINANCE > size(largest)).count() > 1 {
         return Ok(Err(Unfit::Several(crops.len())));
     }
-    let Some(FaceView { head, size_px, in_frame, .. }) = largest.value.view else {
+    let Some(FaceView { head, size_px, in_frame, covered }) = largest.value.view else {
         return Ok(Err(Unfit::NoFace));
     };
     let turn_deg = head.yaw_deg.hypot(head.pitch_deg);
@@ -69,6 +71,7 @@ pub fn choose_subject<'a, 'b>(
         (in_frame < LEAST_IN_FRAME, Unfit::Cut),
         (brightness < LEAST_BRIGHTNESS, Unfit::Dark),
         (detail < LEAST_DETAIL, Unfit::Blurred),
+        (covered, Unfit::Covered),
     ];
     Ok(faults
         .into_iter()

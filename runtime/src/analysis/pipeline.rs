@@ -1,6 +1,7 @@
 //! Drives the same nodes as a live host, on one thread, dropping nothing.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use attune_models::{Cache, Picture, image_of};
@@ -19,7 +20,7 @@ use crate::plugin::Spec;
 
 pub struct Pipeline {
     router: Router,
-    nodes: Vec<(String, Box<dyn Node>)>,
+    nodes: Vec<Driven>,
     source: String,
     framer: Framer,
     /// With the rotation that each file starts from.
@@ -28,6 +29,12 @@ pub struct Pipeline {
     /// The nodes' time runs on from file to file, while each file's own starts at 0.
     scene_start_ns: i64,
     captured_ns: i64,
+}
+
+struct Driven {
+    name: String,
+    node: Box<dyn Node>,
+    spent: Duration,
 }
 
 /// What one frame gave.
@@ -64,7 +71,7 @@ impl Pipeline {
             if blueprint.name != source {
                 let node = (blueprint.build)(&workshop);
                 let node = node.with_context(|| format!("`{}` cannot start", blueprint.name))?;
-                nodes.push((blueprint.name, node));
+                nodes.push(Driven { name: blueprint.name, node, spent: Duration::ZERO });
             }
         }
         // Other plugins may use devices. `attune replay` runs those offline.
@@ -76,7 +83,8 @@ impl Pipeline {
                 let driver =
                     start_with_lessons(Spec::new(&node.name, &source, options.clone()), state)?;
                 router.declare(&node.name, driver.ports());
-                nodes.push((node.name.clone(), Box::new(driver)));
+                let (name, node) = (node.name.clone(), Box::new(driver));
+                nodes.push(Driven { name, node, spent: Duration::ZERO });
             }
         }
         let read = |prefix: &str| Reader { class: Class::Results, prefix: prefix.into() };
@@ -115,7 +123,7 @@ impl Pipeline {
     /// Ends the file, and with it the visits of all who are still in view.
     pub fn cut(&mut self) -> Result<Vec<Event>> {
         let mut published = Vec::new();
-        for (name, _) in &self.nodes {
+        for Driven { name, .. } in &self.nodes {
             published.extend(self.router.close_visits(name, self.captured_ns)?);
         }
         self.upright.iter_mut().for_each(|(upright, first)| upright.start_afresh(*first));
@@ -125,13 +133,19 @@ impl Pipeline {
         events_among(&published)
     }
 
+    /// Each node's name, its device, and the time that it has taken.
+    pub fn costs(&self) -> impl Iterator<Item = (&str, Option<String>, Duration)> {
+        self.nodes.iter().map(|it| (&*it.name, it.node.condition().device, it.spent))
+    }
+
     /// Gives each node its turn, round and round, until none has anything to say.
     fn settle(&mut self) -> Result<Vec<Published>> {
         let now_ns = self.scene_start_ns + self.captured_ns;
         let mut published = Vec::new();
-        while let Some((name, node)) =
-            self.nodes.iter_mut().find(|(name, _)| self.router.has_mail(name))
+        while let Some(Driven { name, node, spent }) =
+            self.nodes.iter_mut().find(|it| self.router.has_mail(&it.name))
         {
+            let began = Instant::now();
             let mail = self.router.take_mail(name);
             let mut turn = Turn::new(now_ns, &mail.wanted);
             let mut take_turn = |packets: Vec<Packet>| {
@@ -139,6 +153,7 @@ impl Pipeline {
                 if node.is_due(now_ns) { node.tick(&mut turn) } else { Ok(()) }
             };
             take_turn(mail.packets).with_context(|| format!("`{name}` failed"))?;
+            *spent += began.elapsed();
             for packet in turn.published {
                 published.extend(self.router.publish(name, packet)?);
             }

@@ -2,6 +2,7 @@
 
 mod actions;
 mod analyze;
+mod bench;
 mod check;
 mod connection;
 mod control;
@@ -81,6 +82,8 @@ enum Command {
     Check(check::Check),
     /// Check that this computer has what a configuration needs
     Doctor(doctor::Doctor),
+    /// Measure what each node costs on this computer, and suggest where it should run
+    Bench(bench::Bench),
     /// Enrol, list, rename or forget the people who are known by name
     People(people::People),
     /// Teach, classify, list or forget actions
@@ -166,6 +169,7 @@ pub fn main() -> Result<()> {
         Command::Call(call) => call.run(&folders),
         Command::Check(check) => check.run(&folders),
         Command::Doctor(doctor) => doctor.run(&folders),
+        Command::Bench(bench) => bench.run(&folders),
         Command::People(people) => people.run(&folders),
         Command::Actions(actions) => actions.run(&folders),
         Command::Sessions(sessions) => sessions.run(&folders),

@@ -39,9 +39,9 @@ impl Hosted {
         if let Some((Work { wanted, command: asked }, mail)) = work {
             (self.wanted, command, packets) = (Some(wanted), asked, mail);
         }
-        let Some(wanted) = &self.wanted else { return Ok(None) };
+        let Some(wanted) = self.wanted.clone() else { return Ok(None) };
 
-        let mut turn = Turn::new(self.clock.now_ns(), wanted);
+        let mut turn = Turn::new(self.clock.now_ns(), &wanted);
         for packet in packets {
             report.unreadable_inputs += count_bad_input(self.node.receive(packet, &mut turn))?;
         }
@@ -55,6 +55,10 @@ impl Hosted {
         }
         let is_due = self.node.is_due(turn.now_ns);
         if is_due {
+            // What it has said goes out first, since the tick may be long work that was put off for that.
+            if !turn.published.is_empty() {
+                self.report(Report::default(), std::mem::take(&mut turn.published))?;
+            }
             report.unreadable_inputs += count_bad_input(self.node.tick(&mut turn))?;
         }
         if report.ready || is_due {

@@ -105,6 +105,7 @@ impl Actor for NodeActor {
             context.add_stream(socket::wakes(&line)?);
             Hosted::new(build(workshop)?, line, *clock, *drills)
         });
+        crate::process::give_back_free_memory();
         match built {
             Ok(hosted) => self.hosted = Some(hosted),
             Err(ending) => self.end(ending, context),

@@ -11,6 +11,7 @@ use opencv::imgproc;
 use opencv::videoio::{self as cv, VideoCapture, VideoCaptureTrait, VideoCaptureTraitConst};
 
 use super::container::{self, Container};
+use super::resizes::{self, Resize};
 use super::{Address, Rotation, SourceSettings};
 use crate::clock::{MILLISECOND_NS, SECOND_NS};
 
@@ -35,6 +36,7 @@ pub struct Capture {
     last_grab: Option<Instant>,
     last_gap: Duration,
     pixel_aspect: f64,
+    known_resize: Resize,
     picture: Mat,
 }
 
@@ -102,6 +104,7 @@ impl Capture {
         Ok(Self {
             declared_frames: Some(count(cv::CAP_PROP_FRAME_COUNT)?).filter(|&frames| frames > 0),
             fps: fps.unwrap_or(FALLBACK_FPS),
+            known_resize: resizes::last(),
             pixel_aspect: video.get(cv::CAP_PROP_SAR_NUM)? / video.get(cv::CAP_PROP_SAR_DEN)?,
             last_grab: None,
             last_gap: Duration::ZERO,
@@ -116,6 +119,21 @@ impl Capture {
 
     /// Moves to the next frame. False at the end of a recording.
     pub fn advance(&mut self) -> Result<bool> {
+        let has_frame = self.grab()?;
+        let resize = resizes::last();
+        if std::mem::replace(&mut self.known_resize, resize) != resize {
+            let own = [cv::CAP_PROP_FRAME_WIDTH, cv::CAP_PROP_FRAME_HEIGHT]
+                .map(|side| self.video.get(side).map_or(0, |px| px as i32));
+            let ([width, height], [new_width, new_height]) = (own, resize.size);
+            ensure!(
+                own == resize.size,
+                "its resolution changes from {width}x{height} to {new_width}x{new_height}"
+            );
+        }
+        Ok(has_frame)
+    }
+
+    fn grab(&mut self) -> Result<bool> {
         if self.declared_frames.is_none() {
             return self.grab_newest().map(|()| true);
         }

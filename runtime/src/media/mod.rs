@@ -9,6 +9,7 @@ mod gstreamer;
 mod idler;
 mod picture;
 mod player;
+pub mod resizes;
 mod settings;
 mod upright;
 

@@ -17,6 +17,8 @@ pub enum Framing {
 pub struct Faces {
     tracker: FaceTracker,
     framing: Framing,
+    /// A frame whose result is out, and which is still to be searched for newcomers.
+    unsearched: Option<Packet>,
     faces: Topic,
     crops: Topic,
     landmarks: Topic,
@@ -32,6 +34,7 @@ impl Faces {
         Ok(Self {
             tracker: FaceTracker::new(library, settings)?,
             framing,
+            unsearched: None,
             faces: topic::faces(source),
             crops: topic::crops(source),
             landmarks: topic::landmarks(source),
@@ -41,6 +44,7 @@ impl Faces {
 
 impl Node for Faces {
     fn receive(&mut self, packet: Packet, turn: &mut Turn) -> Result<()> {
+        self.tick(turn)?;
         let frame: PerFrame<Image> = packet.decode()?;
         let picture = picture_in(&frame)?;
         let (faces, crops) = match self.framing {
@@ -65,7 +69,17 @@ impl Node for Faces {
         if turn.wants(&self.landmarks) {
             turn.publish(&self.landmarks, &frame.with(self.tracker.landmarks()))?;
         }
+        self.unsearched = self.tracker.has_put_off_a_search().then(|| packet.clone());
         Ok(())
+    }
+
+    fn next_tick_ns(&self) -> Option<i64> {
+        self.unsearched.as_ref().map(|_| i64::MIN)
+    }
+
+    fn tick(&mut self, _: &mut Turn) -> Result<()> {
+        let Some(packet) = self.unsearched.take() else { return Ok(()) };
+        Ok(self.tracker.look_around(&picture_in(&packet.decode()?)?.value)?)
     }
 
     fn condition(&self) -> Condition {

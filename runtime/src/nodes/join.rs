@@ -28,7 +28,7 @@ pub struct Join {
     inputs: Vec<Input>,
     /// Oldest first. Those that have been handed on stay a while, to recognise late news by.
     frames: VecDeque<Awaited>,
-    wait_ns: i64,
+    pub wait_ns: i64,
 }
 
 struct Input {
