@@ -84,6 +84,22 @@ def test_a_live_lesson_is_recognised_and_survives_a_kill(run, tmp_path):
     }
 
 
+@needs_data
+def test_segment_features_alone_can_name_a_movement(tmp_path):
+    settings = ["segments.flow_weight=1", "actions.plugin=actions"]
+    settings += [f"actions.settings.weights.{it}" for it in ("skeleton=0", "segments=1")]
+    options = [word for it in settings for word in ("--set", f"nodes.{it}")]
+    # Without the features every score is 0, and the first label would win.
+    attune("actions", "teach", "a swipe", clip(SWIPE_LEFT), *options)
+    attune("actions", "teach", "clap", clip(CLAP), *options)
+    assert classified(clip(CLAP), *options) == ["clap"]
+    events = tmp_path / "events.jsonl"
+    longer = ffmpeg("-i", clip(CLAP), "-vf", "tpad=stop_mode=clone:stop=8", tmp_path / "clap.mp4")
+    analyze(longer, "--events", events, *options)
+    told = [it["label"] for it in json_lines(events.read_text()) if it["kind"] == "action"]
+    assert told == ["clap"]
+
+
 def test_bad_lessons_are_refused(tmp_path):
     nobody = ffmpeg("-i", sample("no-face"), "-t", 0.2, tmp_path / "nobody.mp4")
     assert "shows nobody" in refusal("actions", "teach", "x", nobody)

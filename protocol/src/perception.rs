@@ -149,6 +149,9 @@ pub type Segments = Vec<Tracked<SegmentFeatures>>;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SegmentFeatures {
+    /// The body's, at the end.
+    #[serde(rename = "box")]
+    pub bounds: BoundingBox,
     /// How many segments were averaged: five, unless the person has only just been found.
     pub segments: usize,
     /// A unit vector: 512 values for RGB, then 512 for flow.

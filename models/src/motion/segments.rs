@@ -160,7 +160,7 @@ impl SegmentReader {
                 }
                 person.segments.push_back([self.describe(0, crop)?, self.describe(1, flow)?]);
                 person.snippet = self.start_snippet(frame, body)?;
-                described.push(Tracked { track: *track, value: person.fused(self.weights) });
+                described.push(Tracked { track: *track, value: person.fused(self.weights, body) });
             }
             self.people.insert(*track, person);
         }
@@ -224,7 +224,7 @@ impl Snippet {
 impl Person {
     /// Each stream's mean is scaled to the root of its weight, so the dot product of two results is
     /// the weighted mean of the two streams' cosines.
-    fn fused(&self, weights: [f32; 2]) -> SegmentFeatures {
+    fn fused(&self, weights: [f32; 2], body: &Body) -> SegmentFeatures {
         let consensus = |(stream, weight): (usize, f32)| {
             let sum = |at: usize| self.segments.iter().map(|segment| segment[stream][at]).sum();
             let sums: Vec<f32> = (0..STREAM_LEN).map(sum).collect();
@@ -232,6 +232,6 @@ impl Person {
             sums.into_iter().map(move |sum| sum * weight.sqrt() / length)
         };
         let features = weights.into_iter().enumerate().flat_map(consensus).collect();
-        SegmentFeatures { segments: self.segments.len(), features }
+        SegmentFeatures { bounds: body.bounds, segments: self.segments.len(), features }
     }
 }

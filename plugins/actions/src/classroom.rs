@@ -5,6 +5,7 @@ use attune_sdk::protocol::People;
 use serde::{Deserialize, Serialize};
 
 use crate::learner::Demonstration;
+use crate::looks::Looks;
 use crate::repertoire::{Actions, Repertoire, Taught};
 use crate::skeleton::Pose;
 use crate::spotter::{Spotted, Spotter};
@@ -92,7 +93,7 @@ impl Classroom {
         })
     }
 
-    pub fn watch(&mut self, seen: &People, now_ns: i64) {
+    pub fn watch(&mut self, seen: &People, looks: &Looks, now_ns: i64) {
         if now_ns < self.starts_ns || self.is_complete() {
             return;
         }
@@ -110,7 +111,7 @@ impl Classroom {
             | (Some(Spotted::Hold { pose: shown, .. }), true) => shown,
             _ => return,
         };
-        self.demonstrations.push(shown.into());
+        self.demonstrations.push(Demonstration::new(shown, looks.of(body, seen.captured_ns)));
         self.gives_up_ns = later(now_ns, self.plan.patience_s);
     }
 

@@ -1,12 +1,16 @@
 //! Fixed descriptions of a movement. None depends on how long it took.
 
+use std::f32::consts::FRAC_PI_4;
+
 use glam::Vec2;
 
 use crate::figure::{ARMS, Figure};
-use crate::skeleton::{ANKLES, ELBOWS, HEAD, HIPS, JOINTS, KNEES, SHOULDERS, Sequence, WRISTS};
+use crate::skeleton::{HIPS, JOINTS, Sequence};
 
 const STEPS: usize = 25;
-pub const BLOCKS: usize = 10;
+pub const BLOCKS: usize = 11;
+/// In torso lengths. Joints this close together have no distance or direction to speak of.
+const TOUCHING: f32 = 0.1;
 
 pub fn figures(sequence: &Sequence) -> Vec<Figure> {
     Figure::all(&sequence.resampled(STEPS))
@@ -14,25 +18,34 @@ pub fn figures(sequence: &Sequence) -> Vec<Figure> {
 
 /// How much each block counts. Posture says most in a wide set of actions, but it also differs most
 /// between people, whom the shape of a movement carries across.
-pub const BLOCK_WEIGHTS: [f32; BLOCKS] = [1., 2., 1., 1., 1., 1., 2., 1., 1., 1.];
+pub const BLOCK_WEIGHTS: [f32; BLOCKS] = [2., 2., 2., 2., 2., 1., 1., 1., 1., 1., 1.];
 
 /// Each block is scaled so that two unrelated movements are about 1 apart. The divisors are the
 /// median mean squared differences between JHMDB training clips.
 pub fn blocks(figures: &[Figure]) -> [Vec<f32>; BLOCKS] {
-    let joints = places(figures, 0..JOINTS);
-    let bones = Signals::of(figures, bone_directions);
-    let distances = Signals::of(figures, joint_distances);
+    let distances = Signals::of(figures, |figure| links(figure).map(Vec2::length).collect());
+    let nearness = Signals::of(figures, |figure| {
+        links(figure).map(|link| (link.length() + TOUCHING).ln()).collect()
+    });
+    let directions = Signals::of(figures, |figure| {
+        links(figure).flat_map(|link| (link / (link.length() + TOUCHING)).to_array()).collect()
+    });
+    let from_hips = Signals::of(figures, |Figure(at)| {
+        let hips = at[HIPS[0]].midpoint(at[HIPS[1]]);
+        at.iter().flat_map(|joint| (joint - hips).to_array()).collect()
+    });
     let blocks = [
-        (bones.extent(), 0.272),
-        (distances.extent(), 0.181),
-        ([&joints, &bones, &distances].map(Signals::spread).concat(), 0.0415),
-        (swept_areas(figures), 0.166),
-        (unit(&joints.course()), 0.0154),
-        (unit(&bones.travel(1)), 0.0061),
-        (unit(&places(figures, ARMS).travel(3)), 0.0111),
-        (unit(&joints.travel(3)), 0.0037),
-        (unit(&distances.travel(1)), 0.00135),
-        (joints.extent(), 0.21),
+        (nearness.extent(), 0.189),
+        (directions.extent(), 0.246),
+        (unit(&directions.travel(1)), 0.00105),
+        (headings(figures, 0..JOINTS, 1), 0.00435),
+        (headings(figures, 0..JOINTS, 3), 0.0026),
+        (distances.travel(1), 0.179),
+        (from_hips.travel(1), 0.157),
+        (swept_areas(figures), 0.14),
+        (reversals(figures), 0.0115),
+        (unit(&places(figures, 0..JOINTS).course()), 0.0154),
+        (unit(&places(figures, ARMS).travel(3)), 0.0108),
     ];
     blocks.map(|(block, typical): (Vec<f32>, f32)| {
         let scale = (typical * block.len() as f32).sqrt();
@@ -46,23 +59,49 @@ pub fn places(figures: &[Figure], joints: impl IntoIterator<Item = usize> + Clon
     })
 }
 
-fn bone_directions(Figure(at): &Figure) -> Vec<f32> {
-    let limbs = [
-        [SHOULDERS, ELBOWS],
-        [ELBOWS, WRISTS],
-        [HIPS, KNEES],
-        [KNEES, ANKLES],
-        [SHOULDERS, HIPS],
-        [[HEAD; 2], SHOULDERS],
-    ];
-    let limbs = limbs.into_iter().flat_map(|[from, to]| [[from[0], to[0]], [from[1], to[1]]]);
-    let bones = limbs.chain([SHOULDERS, HIPS]).map(|[from, to]| at[to] - at[from]);
-    // A bone that points at the camera has no direction to speak of.
-    bones.flat_map(|bone| (bone / (bone.length() + 0.1)).to_array()).collect()
+/// From each joint to each other.
+fn links(Figure(at): &Figure) -> impl Iterator<Item = Vec2> {
+    (0..JOINTS).flat_map(move |one| (0..one).map(move |other| at[one] - at[other]))
 }
 
-fn joint_distances(Figure(at): &Figure) -> Vec<f32> {
-    (0..JOINTS).flat_map(|one| (0..one).map(move |other| at[one].distance(at[other]))).collect()
+/// How long each joint heads each way, in each part of the time. Speed hardly counts, so the small
+/// swings of a wave weigh as much as the large one that raised the hand.
+pub fn headings(
+    figures: &[Figure],
+    joints: impl IntoIterator<Item = usize>,
+    parts: usize,
+) -> Vec<f32> {
+    let compass: [_; 8] = std::array::from_fn(|at| Vec2::from_angle(at as f32 * FRAC_PI_4));
+    let mut headings = Vec::new();
+    for joint in joints {
+        let (steps, pace) = levelled_steps(figures, joint, 0.3);
+        for part in steps.chunks(steps.len() / parts) {
+            headings.extend(compass.map(|way| {
+                let along = part.iter().map(|step| step.dot(way).max(0.).powi(3));
+                // A joint counts by how far it goes, or the jitter of still ones would fill this.
+                along.sum::<f32>().sqrt() * pace
+            }));
+        }
+    }
+    unit(&headings)
+}
+
+/// How much each arm joint changes its heading, sideways and up and down.
+pub fn reversals(figures: &[Figure]) -> Vec<f32> {
+    let arms = ARMS.map(|joint| levelled_steps(figures, joint, 0.15));
+    let shares = unit(&arms.each_ref().map(|(_, pace)| *pace));
+    let turning = arms.iter().zip(shares).flat_map(|((steps, _), share)| {
+        let turns = steps.windows(2).map(|pair| (pair[1] - pair[0]).abs());
+        (turns.sum::<Vec2>() * share / (steps.len() - 1) as f32).to_array()
+    });
+    turning.collect()
+}
+
+/// A joint's steps and their mean length. All that are well over `slow` times that get a length of 1.
+fn levelled_steps(figures: &[Figure], joint: usize, slow: f32) -> (Vec<Vec2>, f32) {
+    let steps = figures.windows(2).map(|pair| pair[1].0[joint] - pair[0].0[joint]);
+    let pace = steps.clone().map(Vec2::length).sum::<f32>() / steps.len() as f32;
+    (steps.map(|step| step / (step.length() + slow * pace + 1e-4)).collect(), pace)
 }
 
 /// Tells a clockwise loop of each joint from an anticlockwise one.
@@ -97,14 +136,6 @@ impl Signals {
             .iter()
             .flat_map(|it| [mean(it), extreme(it, f32::min), extreme(it, f32::max)])
             .collect()
-    }
-
-    fn spread(&self) -> Vec<f32> {
-        let deviation = |signal: &Vec<f32>| {
-            let centre = mean(signal);
-            (signal.iter().map(|value| (value - centre).powi(2)).sum::<f32>() / STEPS as f32).sqrt()
-        };
-        self.0.iter().map(|signal| deviation(signal).sqrt()).collect()
     }
 
     /// Where each is in each fifth of the time, from its own mean.

@@ -6,24 +6,30 @@ use anyhow::{Result, ensure};
 use attune_sdk::protocol::Action;
 use serde::{Deserialize, Serialize};
 
+use crate::looks::SEGMENTS;
 use crate::skeleton::Sequence;
 
 /// One performance of an action. Its skeleton has at least one pose, and every number is finite.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Demonstration {
     pub skeleton: Sequence,
-    /// Further feature vectors by name, such as `rgb` and `flow`.
+    /// Further feature vectors by name, such as `segments`.
     #[serde(default)]
     pub extra: BTreeMap<String, Vec<f32>>,
 }
 
 impl From<Sequence> for Demonstration {
     fn from(skeleton: Sequence) -> Self {
-        Self { skeleton, extra: BTreeMap::new() }
+        Self::new(skeleton, None)
     }
 }
 
 impl Demonstration {
+    pub fn new(skeleton: Sequence, looks: Option<&[f32]>) -> Self {
+        let extra = looks.map(|features| (SEGMENTS.into(), features.into()));
+        Self { skeleton, extra: extra.into_iter().collect() }
+    }
+
     pub fn check(&self) -> Result<()> {
         ensure!(!self.skeleton.0.is_empty(), "a demonstration shows nobody");
         self.check_numbers()

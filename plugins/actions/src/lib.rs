@@ -12,6 +12,7 @@ pub mod icarl;
 mod instant;
 pub mod learner;
 mod likeness;
+pub mod looks;
 pub mod method;
 mod plugin;
 pub mod repertoire;

@@ -5,8 +5,9 @@ use crate::features::{self, squared_distance, unit};
 use crate::figure::{ARMS, Figure, LEGS, median};
 use crate::skeleton::{ANKLES, ELBOWS, HEAD, HIPS, KNEES, SHOULDERS, Sequence, WRISTS};
 
-/// Among the teaching subjects of UTD-MHAD, this keeps about 99% of a new person's performances.
-const MOVEMENT_LIMIT: f32 = 0.6;
+/// Among the teaching subjects of UTD-MHAD, this keeps all of a new person's performances, and
+/// refuses five in six of an action that was not taught.
+const MOVEMENT_LIMIT: f32 = 0.56;
 /// A right angle and an obtuse one of 135° must not overlap by much.
 const POSE_LIMIT_DEG: f32 = 30.;
 
@@ -16,20 +17,21 @@ pub struct Outline {
     /// Absent if the legs are out of view.
     whole: Option<Path>,
     arm_places: Vec<f32>,
+    reversals: Vec<f32>,
     middle: Figure,
 }
 
 struct Path {
     course: Vec<f32>,
-    travel: Vec<f32>,
+    headings: Vec<f32>,
 }
 
 impl Outline {
     pub fn of(sequence: &Sequence) -> Self {
         let figures = features::figures(sequence);
         let path = |joints: &[usize]| {
-            let places = features::places(&figures, joints.iter().copied());
-            Path { course: unit(&places.course()), travel: unit(&places.travel(3)) }
+            let course = unit(&features::places(&figures, joints.iter().copied()).course());
+            Path { course, headings: features::headings(&figures, joints.iter().copied(), 3) }
         };
         let upper = [&[HEAD], &ARMS[..]].concat();
         let with_legs = sequence.0.iter().filter(|pose| LEGS.iter().all(|joint| pose.sees(*joint)));
@@ -38,6 +40,7 @@ impl Outline {
             whole: (with_legs.count() * 2 > sequence.0.len())
                 .then(|| path(&[&upper[..], &LEGS].concat())),
             arm_places: features::places(&figures, ARMS).means(),
+            reversals: features::reversals(&figures),
             middle: figures.get(figures.len() / 2).copied().unwrap_or_default(),
         }
     }
@@ -47,8 +50,9 @@ impl Outline {
         let with_legs = self.whole.as_ref().zip(other.whole.as_ref());
         let (one, another) = with_legs.unwrap_or((&self.upper, &other.upper));
         0.5 * squared_distance(&one.course, &another.course)
-            + 2. * squared_distance(&one.travel, &another.travel)
-            + 0.2 * squared_distance(&self.arm_places, &other.arm_places)
+            + squared_distance(&one.headings, &another.headings)
+            + squared_distance(&self.reversals, &other.reversals)
+            + 0.1 * squared_distance(&self.arm_places, &other.arm_places)
     }
 
     /// The largest turn of any limb.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::icarl::{Icarl, IcarlSettings};
 use crate::instant::{Instant, SKELETON, Weights};
 use crate::learner::Learner;
+use crate::looks::SEGMENTS;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,13 +31,17 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let weights = [(SKELETON, 1.), ("rgb", 0.), ("flow", 0.)];
+        let weights = [(SKELETON, 1.), (SEGMENTS, 0.)];
         let weights = weights.map(|(kind, weight)| (kind.into(), weight)).into();
         Self { method: Method::default(), gestures: true, weights, icarl: IcarlSettings::default() }
     }
 }
 
 impl Settings {
+    pub fn uses_segments(&self) -> bool {
+        self.method == Method::Instant && self.weights.get(SEGMENTS).is_some_and(|it| *it > 0.)
+    }
+
     pub fn learner(&self, live: bool) -> Result<Box<dyn Learner>> {
         ensure!(self.weights.values().all(|it| (0.0..=100.).contains(it)), "a weight is 0 to 100");
         Ok(match self.method {

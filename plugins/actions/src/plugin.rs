@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::classroom::{Classroom, Stage};
 use crate::commands::{Clip, Entry, Exported, Forget, Listing, Teach};
+use crate::looks::Looks;
 use crate::method::{Method, Settings};
 use crate::repertoire::{Actions, Repertoire, movements};
 use crate::skeleton::Pose;
@@ -33,6 +34,7 @@ pub struct ActionsPlugin {
     /// Until then there is nothing to store, not even that all has been forgotten.
     has_learned: bool,
     tracks: BTreeMap<String, Track>,
+    looks: Looks,
     has_attached: bool,
     classroom: Option<Classroom>,
     stage: Stage,
@@ -56,8 +58,8 @@ struct State {
 impl Plugin for ActionsPlugin {
     type Settings = Settings;
 
-    fn describe(_: &Settings) -> Descriptor {
-        Descriptor::new(NAME, env!("CARGO_PKG_VERSION"))
+    fn describe(settings: &Settings) -> Descriptor {
+        let descriptor = Descriptor::new(NAME, env!("CARGO_PKG_VERSION"))
             .about(env!("CARGO_PKG_DESCRIPTION"))
             .input("people/{source}")
             .output(Output::event("events/action"))
@@ -73,7 +75,8 @@ impl Plugin for ActionsPlugin {
             .command("list", "List what has been taught")
             .teaching_command("forget", "Erase the action `label`")
             .command("export", "Give all that has been taught")
-            .teaching_command("import", "Add what `export` gave")
+            .teaching_command("import", "Add what `export` gave");
+        if settings.uses_segments() { descriptor.input("segments/{source}") } else { descriptor }
     }
 
     fn create(settings: Settings, setup: &Setup) -> Result<Self> {
@@ -84,6 +87,7 @@ impl Plugin for ActionsPlugin {
             known,
             has_learned: false,
             tracks: BTreeMap::new(),
+            looks: Looks::default(),
             has_attached: false,
             classroom: None,
             stage: Stage::Idle,
@@ -92,9 +96,13 @@ impl Plugin for ActionsPlugin {
     }
 
     fn message(&mut self, message: &Message, turn: &mut Turn) -> Result<()> {
+        if message.topic.starts_with("segments/") {
+            self.looks = Looks(Some(message.decode()?));
+            return Ok(());
+        }
         let seen: People = message.decode()?;
         if let Some(classroom) = &mut self.classroom {
-            classroom.watch(&seen, turn.now_ns());
+            classroom.watch(&seen, &self.looks, turn.now_ns());
         }
         self.recognise(&seen, turn)
     }
@@ -181,7 +189,10 @@ impl ActionsPlugin {
             let track = self.tracks.entry(id.clone()).or_insert_with(new);
             track.last_ns = captured_ns;
             let pose = Pose::of(body, frame, track.time_s(captured_ns));
-            if let Some(action) = track.watcher.follow(pose, &self.known, self.settings.gestures) {
+            let looks = self.looks.of(body, captured_ns);
+            if let Some(action) =
+                track.watcher.follow(pose, looks, &self.known, self.settings.gestures)
+            {
                 let (source, person, label) =
                     (source.clone(), Some(id.clone()), Some(action.label));
                 turn.event(&Event {

@@ -4,6 +4,7 @@ use attune_sdk::protocol::Action;
 use serde::Serialize;
 
 use crate::gestures::{self, POINT, WAVE, WAVE_S};
+use crate::learner::Demonstration;
 use crate::repertoire::Repertoire;
 use crate::skeleton::{Pose, Sequence, WRISTS};
 use crate::spotter::{Spotted, Spotter};
@@ -39,6 +40,7 @@ impl Watcher {
     pub fn follow(
         &mut self,
         pose: Pose,
+        looks: Option<&[f32]>,
         known: &Repertoire,
         with_gestures: bool,
     ) -> Option<Action> {
@@ -52,7 +54,9 @@ impl Watcher {
         };
         let movement = |movement: &Sequence| {
             let wave = || self.has_waved.then(|| gesture(WAVE));
-            (!self.is_named).then(|| known.movement(&movement.clone().into()).or_else(wave))?
+            (!self.is_named).then(|| {
+                known.movement(&Demonstration::new(movement.clone(), looks)).or_else(wave)
+            })?
         };
         let held_gesture =
             || gestures::held(&self.spotter.figure()?).filter(|_| with_gestures && !self.has_waved);

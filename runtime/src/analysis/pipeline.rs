@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use attune_models::{Cache, Picture, image_of};
 use attune_protocol::topic::{self, Class};
-use attune_protocol::{Event, Footage, People};
+use attune_protocol::{Event, Footage, People, PerFrame, Segments};
 use opencv::core::Mat;
 
 use super::start_with_lessons;
@@ -42,6 +42,8 @@ pub struct Seen {
     pub frame: Packet,
     pub people: People,
     pub events: Vec<Event>,
+    /// If they were [asked for](Pipeline::read_segments), and this frame ended a segment.
+    pub segments: Option<PerFrame<Segments>>,
 }
 
 impl Pipeline {
@@ -87,8 +89,7 @@ impl Pipeline {
                 nodes.push(Driven { name, node, spent: Duration::ZERO });
             }
         }
-        let read = |prefix: &str| Reader { class: Class::Results, prefix: prefix.into() };
-        router.set_readers(vec![read("people/"), read("events/")]);
+        router.set_readers(result_readers().into());
         let framer = Framer::new(&source, settings.view());
         Ok(Self {
             router,
@@ -100,6 +101,12 @@ impl Pipeline {
             scene_start_ns: 0,
             captured_ns: 0,
         })
+    }
+
+    /// Puts the `segments` node to work, if there is one.
+    pub fn read_segments(&mut self) {
+        let segments = Reader { class: Class::Sensitive, prefix: "segments/".into() };
+        self.router.set_readers(result_readers().into_iter().chain([segments]).collect());
     }
 
     pub fn see(&mut self, picture: &Mat, captured_ns: i64, still: bool) -> Result<Seen> {
@@ -114,10 +121,11 @@ impl Pipeline {
         self.router.publish(&self.source, frame.clone())?;
 
         let published = self.settle()?;
-        let wanted = topic::people(&self.source);
-        let people = published.iter().find(|published| published.topic == wanted);
-        let people = people.context("the configuration has no `people` node")?.packet.decode()?;
-        Ok(Seen { frame, people, events: events_among(&published)? })
+        let on = |topic| published.iter().find(|it| it.topic == topic).map(|it| &it.packet);
+        let people = on(topic::people(&self.source));
+        let people = people.context("the configuration has no `people` node")?.decode()?;
+        let segments = on(topic::segments(&self.source)).map(Packet::decode).transpose()?;
+        Ok(Seen { frame, people, events: events_among(&published)?, segments })
     }
 
     /// Ends the file, and with it the visits of all who are still in view.
@@ -160,6 +168,10 @@ impl Pipeline {
         }
         Ok(published)
     }
+}
+
+fn result_readers() -> [Reader; 2] {
+    ["people/", "events/"].map(|prefix| Reader { class: Class::Results, prefix: prefix.into() })
 }
 
 fn events_among(published: &[Published]) -> Result<Vec<Event>> {

@@ -1,10 +1,12 @@
-//! The skeleton of whoever performs in a clip.
+//! The skeleton of whoever performs in a clip, and their segment features if those are configured.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use attune_actions::classroom::area;
+use attune_actions::learner::Demonstration;
+use attune_actions::looks::Looks;
 use attune_actions::skeleton::{Pose, Sequence};
 use attune_protocol::People;
 
@@ -21,36 +23,47 @@ impl Skeletons {
         config.nodes.retain(|node| {
             matches!(
                 node.kind,
-                Kind::Source(_) | Kind::Faces(_) | Kind::Bodies(_) | Kind::People(_)
+                Kind::Source(_)
+                    | Kind::Faces(_)
+                    | Kind::Bodies(_)
+                    | Kind::People(_)
+                    | Kind::Segments(_)
             )
         });
-        Pipeline::new(&config, &folders.state(), folders.cache()).map(Self)
+        let mut pipeline = Pipeline::new(&config, &folders.state(), folders.cache())?;
+        pipeline.read_segments();
+        Ok(Self(pipeline))
     }
 
-    /// Empty if the video or picture shows nobody.
-    pub fn in_file(&mut self, path: &Path) -> Result<Sequence> {
+    /// The skeleton is empty if the video or picture shows nobody.
+    pub fn in_file(&mut self, path: &Path) -> Result<Demonstration> {
         let frames = self.play(path).with_context(|| format!("cannot read {}", path.display()));
         self.0.cut()?;
-        Ok(performer(&frames?))
+        let (frames, looks) = frames?;
+        Ok(performer(&frames, &looks))
     }
 
-    fn play(&mut self, path: &Path) -> Result<Vec<People>> {
+    fn play(&mut self, path: &Path) -> Result<(Vec<People>, Looks)> {
         let mut video = match MediaFile::open(path)? {
-            MediaFile::Picture(picture) => return Ok(vec![self.0.see(&picture, 0, true)?.people]),
+            MediaFile::Picture(picture) => {
+                return Ok((vec![self.0.see(&picture, 0, true)?.people], Looks::default()));
+            }
             MediaFile::Video(video) => video,
         };
-        let mut frames = Vec::new();
+        let (mut frames, mut latest) = (Vec::new(), None);
         while video.advance()? {
             let captured_ns = video.position_ns.unwrap_or(0);
-            frames.push(self.0.see(video.picture()?, captured_ns, false)?.people);
+            let seen = self.0.see(video.picture()?, captured_ns, false)?;
+            frames.push(seen.people);
+            latest = seen.segments.or(latest);
         }
         video.check_whole()?;
-        Ok(frames)
+        Ok((frames, Looks(latest)))
     }
 }
 
 /// Whoever fills most of the clip. If nobody is ever seen beside them, a change of id is ignored.
-fn performer(frames: &[People]) -> Sequence {
+fn performer(frames: &[People], looks: &Looks) -> Demonstration {
     let sightings = frames.iter().flat_map(|seen| {
         seen.people.iter().filter_map(move |it| Some((seen, &it.id, it.body.as_ref()?)))
     });
@@ -62,8 +75,9 @@ fn performer(frames: &[People]) -> Sequence {
         presence.into_iter().max_by(|one, other| one.1.total_cmp(&other.1)).map(|(id, _)| id);
     let is_alone = frames.iter().all(|seen| seen.people.len() <= 1);
     let own = sightings.filter(|(_, id, _)| is_alone || Some(*id) == main);
-    Sequence(
-        own.map(|(seen, _, body)| Pose::of(body, seen.frame, seen.captured_ns as f32 / 1e9))
-            .collect(),
-    )
+    let looks =
+        own.clone().next_back().and_then(|(seen, _, body)| looks.of(body, seen.captured_ns));
+    let poses =
+        own.map(|(seen, _, body)| Pose::of(body, seen.frame, seen.captured_ns as f32 / 1e9));
+    Demonstration::new(Sequence(poses.collect()), looks)
 }

@@ -136,7 +136,7 @@ fn files_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 fn read_clip(file: &Path, skeletons: &mut Skeletons) -> Result<Clip> {
-    Ok(Clip { name: file.display().to_string(), shown: skeletons.in_file(file)?.into() })
+    Ok(Clip { name: file.display().to_string(), shown: skeletons.in_file(file)? })
 }
 
 /// In parts that each fit in a command.

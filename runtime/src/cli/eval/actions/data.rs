@@ -70,12 +70,12 @@ fn read_clips(folder: &Path, skeletons: &mut Skeletons) -> Result<Lesson> {
         let files = if entry.path().is_dir() { list_files(&entry.path()) } else { Vec::new() };
         for file in files {
             let file = file?;
-            let skeleton = skeletons.in_file(&file)?;
-            ensure!(!skeleton.0.is_empty(), "{} shows nobody", file.display());
+            let shown = skeletons.in_file(&file)?;
+            ensure!(!shown.skeleton.0.is_empty(), "{} shows nobody", file.display());
             lesson
                 .entry(entry.file_name().to_string_lossy().into())
                 .or_default()
-                .push(trimmed(skeleton.into()));
+                .push(trimmed(shown));
         }
     }
     Ok(lesson)
