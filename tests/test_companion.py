@@ -206,6 +206,34 @@ def test_a_full_disk_stops_the_recording_and_harms_no_record(run, doll, chatter,
         subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+def test_recording_is_switched_off_for_good_on_a_full_disk(run, doll, tmp_path):
+    (disk := tmp_path / "host/state").mkdir(parents=True)
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m,mode=700", "small", disk]).returncode:
+        pytest.skip("needs the right to mount")
+    try:
+        host = run(*doll.alone())
+        state_of(host, mode="record")
+        subprocess.run(f"cat /dev/zero >> {disk}/filler", shell=True, capture_output=True)
+        assert state_of(host, mode="play")["mode"] == "play"
+        host.stop(signal.SIGKILL)
+        (disk / "filler").unlink()
+        assert state_of(run(*doll.alone()))["mode"] == "play"
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_doll_starts_in_spite_of_a_mistake_in_its_reactions(run, doll, tmp_path):
+    (tmp_path / "own.toml").write_text("[welcome\n")
+    host = run(*doll.alone("settings.reactions = 'own.toml'"))
+    state = state_of(host, mode="record")
+    assert state["session"]
+    assert "own.toml" in state["trouble"]
+
+
+def test_looking_for_records_in_the_wrong_place_is_said():
+    assert "--key" in refusal("sessions", "list")
+
+
 def test_an_operator_fetches_records_in_which_text_stays_text(run, doll, chatter, tmp_path):
     options = doll.alone(f"{chatter}[hosts.doll]\naddress = '127.0.0.1:{three_free_ports()}'")
     attune("keys", options[0])

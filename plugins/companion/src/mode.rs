@@ -1,5 +1,9 @@
 //! What the companion is asked to do, and the colour that tells the room.
 
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,7 +24,31 @@ pub enum Colour {
     Blue,
 }
 
+/// A mode that records is kept as an empty file. So leaving it needs no room on the disk, and a
+/// full one cannot bring a recording back that was switched off.
+const MARKERS: [(Mode, &str); 2] =
+    [(Mode::Record, "mode.record"), (Mode::PlayAndRecord, "mode.play_and_record")];
+
 impl Mode {
+    pub fn kept_in(folder: &Path) -> Self {
+        let marked = MARKERS.into_iter().find(|(_, name)| folder.join(name).exists());
+        marked.map_or(Self::Play, |(mode, _)| mode)
+    }
+
+    /// Returns once it would survive a power cut.
+    pub fn keep_in(self, folder: &Path) -> io::Result<()> {
+        if let Some((_, name)) = MARKERS.into_iter().find(|(mode, _)| *mode == self) {
+            File::create(folder.join(name))?;
+        }
+        for (_, name) in MARKERS.into_iter().filter(|(mode, _)| *mode != self) {
+            match fs::remove_file(folder.join(name)) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                removed => removed?,
+            }
+        }
+        File::open(folder)?.sync_all()
+    }
+
     pub fn plays(self) -> bool {
         self != Self::Record
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use attune_sdk::protocol::topic::{ACTION, ARRIVED, EMOTION, LEFT, RECOGNIZED};
 use attune_sdk::protocol::{Event, People, Version};
 use attune_sdk::{
@@ -67,11 +67,6 @@ pub struct Download {
     pub record: Vec<u8>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    mode: Mode,
-}
-
 #[derive(Deserialize)]
 struct ChosenMode {
     mode: Option<Mode>,
@@ -85,6 +80,7 @@ struct ChosenSession {
 pub struct Companion {
     source: String,
     is_live: bool,
+    folder: PathBuf,
     mode: Mode,
     voice: Voice,
     scribe: Scribe,
@@ -107,8 +103,7 @@ impl Plugin for Companion {
             .command("mode", "Sets `mode` to play, record or play_and_record, and tells the state")
             .command("sessions", "Lists the records")
             .command("download", "Gives the record `id`, still encrypted")
-            .command("delete", "Erases the record `id`")
-            .state_version(1);
+            .command("delete", "Erases the record `id`");
         EVENTS.iter().fold(descriptor, |it, kind| it.input(&*format!("events/{kind}")))
     }
 
@@ -119,11 +114,17 @@ impl Plugin for Companion {
         let (leds, seed) = if setup.live { (leds, fastrand::u64(..)) } else { Default::default() };
         let speaker = (sound && setup.live).then(|| Speaker::new(sound_device));
         let button = button.filter(|_| setup.live);
+        let voice = Voice::new(reactions.map(|file| setup.base.join(file)), speaker, seed)?;
+        // A doll must go on with a mistake in its file, and a check must not.
+        if let ([Some(mistake), _], false) = (voice.troubles(), setup.live) {
+            bail!("{mistake}");
+        }
         Ok(Self {
             source: setup.source.clone(),
             is_live: setup.live,
-            mode: Mode::default(),
-            voice: Voice::new(reactions.map(|file| setup.base.join(file)), speaker, seed)?,
+            folder: setup.folder.clone(),
+            mode: Mode::kept_in(&setup.folder),
+            voice,
             scribe: Scribe::new(Shelf::within(&setup.folder), therapist.as_deref(), leds)?,
             button: button.map(|device| Button::new(device, button_key)),
             button_trouble: None,
@@ -192,15 +193,6 @@ impl Plugin for Companion {
             other => bail!("there is no command `{other}`"),
         }
     }
-
-    fn save(&self) -> Result<Vec<u8>> {
-        attune_sdk::encode(&Saved { mode: self.mode })
-    }
-
-    fn restore(&mut self, _version: u32, state: &[u8]) -> Result<()> {
-        Saved { mode: self.mode } = attune_sdk::decode(state)?;
-        Ok(())
-    }
 }
 
 impl Companion {
@@ -227,8 +219,7 @@ impl Companion {
         self.mode = mode;
         self.scribe.try_the_disk_again();
         self.keep_up(turn);
-        turn.checkpoint();
-        Ok(())
+        mode.keep_in(&self.folder).context("the mode has changed, but will not outlast a restart")
     }
 
     fn read_button(&mut self, turn: &mut Turn) {

@@ -30,14 +30,17 @@ pub struct Voice {
 }
 
 impl Voice {
+    /// The built-in reactions stand in for a file that has a mistake.
     pub fn new(file: Option<PathBuf>, speaker: Option<Speaker>, seed: u64) -> Result<Self> {
         let written = file.as_deref().and_then(written);
-        let reactions = file.as_deref().map_or_else(Reactions::built_in, Reactions::read)?;
+        let own = file.as_deref().map(Reactions::read).transpose();
+        let file_trouble = own.as_ref().err().map(|error| format!("{error:#}"));
+        let reactions = own.unwrap_or_default().map_or_else(Reactions::built_in, Ok)?;
         Ok(Self {
             conversation: Conversation::new(reactions, seed),
             speaker,
             file: file.map(|file| (file, written)),
-            file_trouble: None,
+            file_trouble,
             sound_trouble: None,
         })
     }

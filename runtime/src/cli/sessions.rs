@@ -130,7 +130,13 @@ impl Keeper {
                 return Ok(Self::Host(connection, node.into()));
             }
         }
-        Ok(Self::Folder(Shelf::within(&plugin::Folders::new(&folders.state()).own_files(node))))
+        let folder = plugin::Folders::new(&folders.state()).own_files(node);
+        ensure!(
+            folder.is_dir(),
+            "no `{node}` has run in {}: give the doll's --key, --state or --node",
+            folders.state().display()
+        );
+        Ok(Self::Folder(Shelf::within(&folder)))
     }
 
     fn list(&self) -> Result<Vec<Entry>> {
@@ -205,6 +211,7 @@ fn open(sealed: &[u8], identities: &Identities) -> Result<Vec<Row>> {
 
 fn download(keeper: &Keeper, ids: &[String], folder: &Path) -> Result<()> {
     let known: Vec<_> = keeper.list()?.into_iter().map(|entry| entry.id).collect();
+    ensure!(!known.is_empty(), "there are no records");
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     for id in if ids.is_empty() { &known } else { ids } {
         ensure!(!id.contains('/'), "there is no session `{id}`");

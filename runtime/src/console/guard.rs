@@ -119,7 +119,7 @@ mod tests {
 
         #[test]
         fn only_the_whole_token_opens_a_path(number: u128, bit in 0..128, kept in 0..TOKEN_DIGITS) {
-            let (token, near) = (Token(number), Token(number ^ (1 << bit)));
+            let (token, near) = (Token(number), Token(number ^ (1u128 << bit)));
             let opens = |digits: &str| token.begins(&format!("/{digits}/main.js"));
             prop_assert!(opens(&token.to_string()));
             prop_assert!(!opens(&near.to_string()));

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::{Row, Shelf, write_rows};
 
-/// Bounds what one save writes. It is about an hour of one person.
+/// Bounds what one save writes. It is about 50 minutes of one person.
 const FULL_BYTES: usize = 256 << 10;
 
 pub struct Recorder {

@@ -1,5 +1,6 @@
 //! Records as one page that a therapist can read, print or pass on. It loads and runs nothing.
 
+use std::collections::HashMap;
 use std::fmt::{self, Display, Write};
 use std::time::SystemTime;
 
@@ -25,12 +26,18 @@ pub fn html(rows: &[Row]) -> Result<String, fmt::Error> {
          <meta name=\"viewport\" content=\"width=device-width\">\n\
          <title>Session report</title>\n<style>{STYLE}</style>\n"
     );
-    for record in rows.chunk_by(|_, next| next.kind != RECORD) {
-        session(&mut page, record)?;
+    // A long session is kept as several records, each of which begins as the last one ends.
+    let goes_on = |last: &Row, next: &Row| {
+        next.kind != RECORD
+            || next.time.duration_since(last.time).is_ok_and(|gap| gap.as_secs_f32() < GAP_S)
+    };
+    for records in rows.chunk_by(goes_on) {
+        session(&mut page, records)?;
     }
     page.push_str(
         "<footer>These are facial expressions as a computer read them, and not inner feelings. \
-         Its accuracy on children is unmeasured. A gap is a time when the face could not be read.\
+         Its accuracy on children is unmeasured. A gap is a time when the face could not be read. \
+         Someone without a name who left and came back is shown as a new person.\
          </footer></html>\n",
     );
     Ok(page)
@@ -43,27 +50,33 @@ fn session(page: &mut String, rows: &[Row]) -> fmt::Result {
     writeln!(page, "<h1>Session of {}</h1>", &time[..10])?;
     writeln!(page, "<p>It began at {} UTC and lasted {}.</p>", &time[11..16], Clock(whole_s))?;
 
-    // A child who leaves and returns has a new id, but the same name.
-    let mut names = std::collections::HashMap::new();
-    names
-        .extend(rows.iter().filter(|row| !row.name.is_empty()).map(|row| (&row.person, &row.name)));
-    let mut people: Vec<(Option<&String>, Vec<&Row>)> = Vec::new();
-    for row in rows.iter().filter(|row| !row.person.is_empty()) {
-        let name = names.get(&row.person).copied();
-        match people.iter_mut().find(|(known, _)| *known == name) {
-            Some((_, own)) => own.push(row),
-            None => people.push((name, vec![row])),
-        }
-    }
+    let people = people(rows);
     if people.is_empty() {
         writeln!(page, "<p>Nobody was seen.</p>")?;
     }
     for (name, rows) in people {
-        writeln!(page, "<h2>{}</h2>", Text(name.map_or("Everyone without a name", |it| it)))?;
+        writeln!(page, "<h2>{}</h2>", Text(&name))?;
         timeline(page, &rows, start, whole_s)?;
         events(page, &rows, start)?;
     }
     Ok(())
+}
+
+/// Whoever leaves and returns has a new id. Only a name shows that they are the same person.
+fn people(rows: &[Row]) -> Vec<(String, Vec<&Row>)> {
+    let named = rows.iter().filter(|row| !row.name.is_empty());
+    let names: HashMap<_, _> = named.map(|row| (&row.person, &row.name)).collect();
+    let (mut places, mut people) = (HashMap::new(), Vec::<(String, Vec<&Row>)>::new());
+    for row in rows.iter().filter(|row| !row.person.is_empty()) {
+        let name = names.get(&row.person).copied();
+        let place = *places.entry(name.ok_or(&row.person)).or_insert(people.len());
+        if place == people.len() {
+            let title = name.cloned().unwrap_or_else(|| format!("Person {}", place + 1));
+            people.push((title, Vec::new()));
+        }
+        people[place].1.push(row);
+    }
+    people
 }
 
 /// A lane for each expression, and under them the line of valence.
@@ -165,5 +178,41 @@ struct Text<'a>(&'a str);
 impl Display for Text<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.0.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, UNIX_EPOCH};
+
+    use super::*;
+
+    fn row(second: u64, kind: &str, person: &str, name: &str) -> Row {
+        let [kind, person, name, label] = [kind, person, name, ""].map(String::from);
+        Row {
+            time: UNIX_EPOCH + Duration::from_secs(second),
+            kind,
+            person,
+            name,
+            label,
+            profile: None,
+        }
+    }
+
+    #[test]
+    fn people_are_kept_apart_and_the_records_of_one_session_together() {
+        let rows = [
+            row(0, RECORD, "", ""),
+            row(1, SAMPLE, "a", ""),
+            row(1, SAMPLE, "b", ""),
+            row(1, SAMPLE, "c", "child"),
+            row(2, RECORD, "", ""),
+            row(3, SAMPLE, "d", "child"),
+            row(60, RECORD, "", ""),
+        ];
+        let page = html(&rows).unwrap();
+        assert_eq!(page.matches("<h1>").count(), 2);
+        let titles = page.split("<h2>").skip(1).filter_map(|it| it.split('<').next());
+        assert_eq!(Vec::from_iter(titles), ["Person 1", "Person 2", "child"]);
     }
 }

@@ -64,7 +64,8 @@ async function download(node, id) {
 
 /** @param {NodeHealth} node */
 function modes(node) {
-  const now = robot.isInTrouble(node) ? undefined : state;
+  // It waits for a missing button or speaker, and goes on recording meanwhile.
+  const now = robot.isInTrouble(node) && node.state !== "waiting" ? undefined : state;
   const choices = MODES.map(({ mode, glyph, title, about }) =>
     h(
       "button.mode",
@@ -78,7 +79,7 @@ function modes(node) {
       h("small", {}, about),
     ),
   );
-  const ailment = trouble(node) || (state?.trouble && notice("warn", prose(state.trouble)));
+  const ailment = now?.trouble ? notice("warn", prose(now.trouble)) : trouble(node);
   return card(
     "Mode",
     now && (now.session ? pill("bad", "Recording") : pill("calm", "Not recording")),

@@ -44,8 +44,8 @@ export function missing(glyph, title, node, key) {
   return empty(
     glyph,
     title,
-    "Stop attune, and start it again like this:",
-    h("pre", {}, `attune run --console --set nodes.${node}.${key}=${node}`),
+    "Start attune again, with this added to its command:",
+    h("pre", {}, `--set nodes.${node}.${key}=${node}`),
     h("p", {}, "Or add this to the robot's configuration file:"),
     h("pre", {}, `[nodes.${node}]\n${key} = "${node}"`),
   );
