@@ -88,6 +88,7 @@ def test_enrol_rename_and_forget_with_no_host(portrait, woman, man, tmp_path):
         ("scale=iw/6:-1", "come closer"),
         ("gblur=sigma=9:steps=6", "blurred"),
         ("lutrgb=r=val/10:g=val/10:b=val/10", "too dark"),
+        ("drawbox=iw*0.4:ih*0.52:iw*0.2:ih*0.16:lightblue:t=fill", "hides"),
         ("split,hstack", "2 faces"),
         ("drawbox=t=fill", "no face"),
     ],

@@ -72,6 +72,12 @@ def test_a_small_jogger_is_found_side_on_at_each_of_four_passes():
 
 
 @needs_data
+def test_a_beard_and_glasses_hide_no_expression():
+    faces = [it["face"] for it in people_in(analyze(DATA / "clips/three_people.mp4")) if it["face"]]
+    assert sum(bool(face["emotion"]) for face in faces) >= 0.95 * len(faces) > 100
+
+
+@needs_data
 def test_six_visitors_come_and_go(tmp_path):
     analyze(DATA / "clips/one_by_one.mp4", "--events", tmp_path / "events")
     events = json_lines((tmp_path / "events").read_text())

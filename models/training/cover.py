@@ -56,9 +56,28 @@ def hand(batch: Tensor) -> tuple[Tensor, Tensor]:
     return outline.float(), skin * (1 - creases + 0.08 * blotches(batch, 5))
 
 
+def groomed(batch: Tensor) -> Tensor:
+    """Gives some faces a beard or glasses, which darken the face and hide nothing of it."""
+    x, y = pixel_centres(batch)
+    ragged = 0.12 * blotches(batch, 9)
+    mouth = y - uniform(batch, 0.5, 0.65)
+    chin = (x / uniform(batch, 0.4, 1)).hypot((mouth - 0.25) / uniform(batch, 0.45, 0.6))
+    lips = (x / uniform(batch, 0.22, 0.35)).hypot((mouth - 0.04) / uniform(batch, 0.06, 0.13))
+    hair = (8 * (1 - chin + ragged)).sigmoid() * (5 * (lips - 1)).sigmoid()
+    hair = hair * (1 + uniform(batch, 0, 0.25) * torch.randn_like(batch))
+    beard = hair * uniform(batch, 0.3, 0.85) * sometimes(batch, 0.25)
+
+    across = (x.abs() - uniform(batch, 0.37, 0.45)) / uniform(batch, 0.3, 0.4)
+    down = (y + uniform(batch, 0.12, 0.25)) / uniform(batch, 0.15, 0.28)
+    lens = (across**4 + down**4) ** 0.25
+    rim = (-(((lens - 1) / uniform(batch, 0.1, 0.3)) ** 2)).exp() * uniform(batch, 0.4, 0.9)
+    glasses = (rim + (lens < 1) * uniform(batch, 0, 0.3)) * sometimes(batch, 0.25)
+    return batch * (1 - beard.clamp(0, 1)) * (1 - glasses.clamp(0, 1))
+
+
 def covered(batch: Tensor, chance: float) -> tuple[Tensor, Tensor]:
     """Camera-like pictures, some partly hidden, and the hidden share of each of `PARTS`."""
-    is_hand = sometimes(batch, 0.4)
+    batch, is_hand = groomed(batch), sometimes(batch, 0.4)
     outline, look = (
         is_hand * a + ~is_hand * b for a, b in zip(hand(batch), thing(batch), strict=True)
     )

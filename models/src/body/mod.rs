@@ -59,6 +59,7 @@ struct Search {
     step: Option<Step>,
     faces: Vec<Tracked<Head>>,
     glimpses: Vec<Glimpse>,
+    is_still: bool,
 }
 
 pub struct BodyTracker {
@@ -130,7 +131,7 @@ impl BodyTracker {
         let unseen =
             report.filter(|it| self.glimpsed_ns.replace(it.captured_ns) != Some(it.captured_ns));
         let glimpses = unseen.map(|report| report.value.glimpses.clone()).unwrap_or_default();
-        self.put_off = Some(Search { step, faces, glimpses });
+        self.put_off = Some(Search { step, faces, glimpses, is_still: frame.footage.still });
         if self.tracks.is_empty() || frame.footage.still || !step.is_some_and(Step::is_brisk) {
             self.look_around(picture)?;
         }
@@ -145,7 +146,9 @@ impl BodyTracker {
     /// Searches the picture that was just tracked for newcomers, who are in the next frame's result.
     /// That can take longer than a skeleton, and those who are known need not wait for it.
     pub fn look_around(&mut self, picture: &Picture) -> Result<()> {
-        let Some(Search { step, faces, glimpses }) = self.put_off.take() else { return Ok(()) };
+        let Some(Search { step, faces, glimpses, is_still }) = self.put_off.take() else {
+            return Ok(());
+        };
         let (known, elapsed_s) = (self.known(&faces), step.map_or(0.0, |step| step.elapsed_s));
         let thumbnail = self.camera.thumbnail();
         for region in self.lookout.searches(thumbnail, picture.size(), known, &[], elapsed_s)? {
@@ -153,7 +156,7 @@ impl BodyTracker {
                 self.search(picture, region, &faces)?;
             }
         }
-        self.start_under_glimpses(picture, &glimpses, &faces)?;
+        self.start_under_glimpses(picture, &glimpses, is_still, &faces)?;
         let known = self.known(&faces);
         if let Some(mover) =
             self.movers.find(self.camera.thumbnail(), picture.size(), &known, step)?

@@ -3,7 +3,7 @@
 use attune_protocol::{Glimpse, PerFrame, Tracked};
 
 use super::skeleton::{FRAMING_IN_FACES, framing, framing_under};
-use super::track::Track;
+use super::track::{EVIDENCE_AT_ONE_GLANCE, EVIDENCE_TO_START, Track};
 use super::{BodyTracker, SAME_HEAD, others};
 use crate::geometry::{Rect, Region};
 use crate::head::Head;
@@ -103,8 +103,10 @@ impl BodyTracker {
         &mut self,
         picture: &Picture,
         glimpses: &[Glimpse],
+        is_still: bool,
         faces: &[Tracked<Head>],
     ) -> Result<()> {
+        let enough = if is_still { EVIDENCE_AT_ONE_GLANCE } else { EVIDENCE_TO_START };
         for glimpse in glimpses {
             let bounds = Rect::from_box(glimpse.bounds, picture.size());
             let head = Head { centre: bounds.centre(), size: bounds.size().max_element().max(1.0) };
@@ -114,7 +116,7 @@ impl BodyTracker {
                 continue;
             }
             if let Some(track) = self.read_new(picture, framing_under(head), head, faces)?
-                && track.is_confirmed_by(glimpse.score)
+                && track.evidence_with(glimpse.score) >= enough
                 && self.same_person(&track).is_none()
             {
                 self.start(track);
@@ -168,7 +170,9 @@ impl BodyTracker {
             }
             match self.read_new(picture, region, head, faces)? {
                 Some(track) if self.same_person(&track).is_some() => {}
-                Some(track) if track.is_confirmed_by(detection.score) => self.start(track),
+                Some(track) if track.evidence_with(detection.score) >= EVIDENCE_TO_START => {
+                    self.start(track)
+                }
                 _ => doubt = true,
             }
         }

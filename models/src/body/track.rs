@@ -15,7 +15,9 @@ use crate::smoothing::{Cutoff, Smoothed};
 const SMOOTHING: Cutoff = Cutoff { at_rest_hz: 0.3, per_speed_hz: 80.0 };
 /// For a body with no face: the detector's log odds plus the landmark network's. Each alone is
 /// fooled by furniture and lettering: the detector up to 0.90, and the network up to 0.99.
-const EVIDENCE_TO_START: f32 = 6.5;
+pub const EVIDENCE_TO_START: f32 = 6.5;
+/// The same for a face that the mesh refused in a still picture, which gives no second chance.
+pub const EVIDENCE_AT_ONE_GLANCE: f32 = 4.5;
 
 pub struct Track {
     pub id: TrackId,
@@ -46,8 +48,8 @@ impl Track {
         self.body.score >= LEAST_PRESENCE && seen.count() >= 3
     }
 
-    pub fn is_confirmed_by(&self, detector_score: f32) -> bool {
-        logit(detector_score) + logit(self.body.score) >= EVIDENCE_TO_START
+    pub fn evidence_with(&self, detector_score: f32) -> f32 {
+        logit(detector_score) + logit(self.body.score)
     }
 
     /// The part of the picture in which this person accounts for any change.

@@ -128,7 +128,6 @@ impl FaceTracker {
         if frame.footage.still {
             self.put_off = self.lookout.take_tiles();
             self.look_around(picture)?;
-            self.look_closer_at_doubts(picture)?;
         }
         let doubts = std::mem::take(&mut self.doubts);
         let glimpses = (doubts.iter())

@@ -26,6 +26,8 @@ const WHILE_SPEAKING: f32 = 2.5;
 const MOST_STRAY: f32 = 0.5;
 /// On a smaller face the jitter is as large as the movements.
 const LEAST_SIZE_PX: f32 = 40.0;
+/// The jitter of a head's angles grows as its face shrinks below this.
+const SHARP_SIZE_PX: f32 = 80.0;
 /// With fewer samples in the window, syllables could fall between them.
 const LEAST_SAMPLES: usize = 7;
 /// How long lips must have been watched to call them silent.
@@ -67,7 +69,7 @@ impl Movement {
         self.speaking = self.speech(now.size_px);
         self.beats_s =
             if self.speaking == Some(true) { SPEECH_WINDOW_S } else { self.beats_s - elapsed_s };
-        self.gesture = self.gesture();
+        self.gesture = self.gesture(now.size_px);
     }
 
     fn speech(&self, size_px: f32) -> Option<bool> {
@@ -92,14 +94,14 @@ impl Movement {
         (shown.len() >= LEAST_SAMPLES && travel <= LARGEST_LIP_STROKE).then_some(false)
     }
 
-    fn gesture(&self) -> Option<Action> {
+    fn gesture(&self, size_px: f32) -> Option<Action> {
         let postures = self.recent.iter().map(|(_, posture)| posture);
         // A hand on the face drags the mesh about.
         let postures = postures.take_while(|posture| posture.lip_gap.is_some());
         let (pitches, yaws): (Vec<_>, Vec<_>) =
             postures.map(|posture| (posture.pitch_deg, posture.yaw_deg)).unzip();
         let is_silent = self.speaking == Some(false) && self.beats_s <= 0.0;
-        let scale = if is_silent { 1.0 } else { WHILE_SPEAKING };
+        let scale = (SHARP_SIZE_PX / size_px).max(if is_silent { 1.0 } else { WHILE_SPEAKING });
         let judge = |label: &str, along: &[f32], across: &[f32], stroke_deg: f32| {
             let goes_on = self.gesture.as_ref().is_some_and(|gesture| gesture.label == label);
             let stray = span(across) / span(along);
@@ -175,6 +177,15 @@ mod tests {
         assert_eq!(told(30.0, |_| Posture { size_px: 30.0, ..STILL }).0, [None]);
         assert_eq!(told(30.0, |_| Posture { lip_gap: None, ..STILL }).0, [None]);
         assert_eq!(told(4.0, |_| STILL).0, [None]);
+    }
+
+    #[test]
+    fn a_small_face_must_nod_harder() {
+        let nod = |size_px| {
+            move |time_s| Posture { size_px, pitch_deg: 7.0 * swing(2.0, time_s), ..STILL }
+        };
+        assert_eq!(told(30.0, nod(100.0)).1, ["nod"]);
+        assert!(told(30.0, nod(42.0)).1.is_empty());
     }
 
     proptest! {

@@ -3,7 +3,7 @@
 use glam::Vec2;
 
 use super::mesh::{ROOM, Reading};
-use super::{FaceTracker, LEAST_GLIMPSE, OVERLAP_TO_START};
+use super::{FaceTracker, OVERLAP_TO_START};
 use crate::detector::{Detection, logit};
 use crate::geometry::{Rect, Region};
 use crate::{Picture, Result};
@@ -57,26 +57,6 @@ impl FaceTracker {
         Ok(is_face)
     }
 
-    fn score_close_up(&mut self, picture: &Picture, face: Rect, sizes: f32) -> Result<f32> {
-        let closer = self.detector.detect(picture, close_up(face, sizes), &[])?;
-        let same = closer
-            .iter()
-            .find(|closer| closer.bounds.contains(face.centre()) && self.is_new(closer.bounds));
-        Ok(same.map_or(0.0, |same| same.score))
-    }
-
-    /// A still picture gives no second chance, so a profile gets the detector's best view now.
-    pub(super) fn look_closer_at_doubts(&mut self, picture: &Picture) -> Result<()> {
-        for at in 0..self.doubts.len() {
-            let Detection { score, bounds, .. } = self.doubts[at];
-            if score >= LEAST_GLIMPSE && self.is_new(bounds) {
-                self.doubts[at].score =
-                    self.score_close_up(picture, bounds, CLOSE_UPS[0])?.max(score);
-            }
-        }
-        Ok(())
-    }
-
     /// A weak detection may be only a small face, so the detector is asked again from closer up.
     fn is_confirmed(
         &mut self,
@@ -87,7 +67,11 @@ impl FaceTracker {
         let (face, mut score) = (detection.bounds, detection.score);
         for sizes in CLOSE_UPS {
             if score < CLEAR_DETECTION {
-                score = self.score_close_up(picture, face, sizes)?;
+                let closer = self.detector.detect(picture, close_up(face, sizes), &[])?;
+                let same = closer.iter().find(|closer| {
+                    closer.bounds.contains(face.centre()) && self.is_new(closer.bounds)
+                });
+                score = same.map_or(0.0, |same| same.score);
             }
         }
         Ok(score >= CLEAR_DETECTION && logit(score) + logit(reading.presence) >= EVIDENCE_TO_START)
