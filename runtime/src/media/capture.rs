@@ -12,7 +12,7 @@ use opencv::videoio::{self as cv, VideoCapture, VideoCaptureTrait, VideoCaptureT
 
 use super::container::{self, Container};
 use super::resizes::{self, Resize};
-use super::{Address, Rotation, SourceSettings};
+use super::{Address, Rotation, SourceSettings, vp8};
 use crate::clock::{MILLISECOND_NS, SECOND_NS};
 
 /// FFmpeg plays text files as video, with these codecs.
@@ -37,6 +37,7 @@ pub struct Capture {
     last_gap: Duration,
     pixel_aspect: f64,
     known_resize: Resize,
+    vp8_headers: Option<vp8::Headers>,
     picture: Mat,
 }
 
@@ -45,7 +46,7 @@ impl Capture {
         let Container { missing_bytes, rotation } = container::inspect(&File::open(path)?)?;
         // The prefix keeps FFmpeg from taking a colon in the name for a protocol.
         let name = OsString::from_iter(["file:".as_ref(), path.as_os_str()]);
-        let video = VideoCapture::from_file(name, cv::CAP_FFMPEG)?;
+        let video = VideoCapture::from_file(&name, cv::CAP_FFMPEG)?;
         let codec = (video.get(cv::CAP_PROP_FOURCC)? as u32).to_le_bytes();
         ensure!(video.is_opened()? || missing_bytes == 0, truncated(missing_bytes));
         ensure!(
@@ -57,6 +58,7 @@ impl Capture {
             declared_frames: capture.declared_frames.or(Some(0)),
             rotation,
             missing_bytes,
+            vp8_headers: vp8::Headers::open(&name, codec)?,
             ..capture
         })
     }
@@ -105,6 +107,7 @@ impl Capture {
             declared_frames: Some(count(cv::CAP_PROP_FRAME_COUNT)?).filter(|&frames| frames > 0),
             fps: fps.unwrap_or(FALLBACK_FPS),
             known_resize: resizes::last(),
+            vp8_headers: None,
             pixel_aspect: video.get(cv::CAP_PROP_SAR_NUM)? / video.get(cv::CAP_PROP_SAR_DEN)?,
             last_grab: None,
             last_gap: Duration::ZERO,
@@ -121,12 +124,15 @@ impl Capture {
     pub fn advance(&mut self) -> Result<bool> {
         let has_frame = self.grab()?;
         let resize = resizes::last();
-        if std::mem::replace(&mut self.known_resize, resize) != resize {
+        let logged =
+            (std::mem::replace(&mut self.known_resize, resize) != resize).then_some(resize.size);
+        let stated = self.vp8_headers.as_mut().map(vp8::Headers::advance).transpose()?.flatten();
+        if let Some(size) = stated.or(logged) {
             let own = [cv::CAP_PROP_FRAME_WIDTH, cv::CAP_PROP_FRAME_HEIGHT]
                 .map(|side| self.video.get(side).map_or(0, |px| px as i32));
-            let ([width, height], [new_width, new_height]) = (own, resize.size);
+            let ([width, height], [new_width, new_height]) = (own, size);
             ensure!(
-                own == resize.size,
+                own == size,
                 "its resolution changes from {width}x{height} to {new_width}x{new_height}"
             );
         }

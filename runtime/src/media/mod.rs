@@ -12,6 +12,7 @@ mod player;
 pub mod resizes;
 mod settings;
 mod upright;
+mod vp8;
 
 pub use address::Address;
 pub use files::{MediaFile, list_files};
