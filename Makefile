@@ -27,6 +27,7 @@ test: lint
 
 lint: test-setup
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 fuzz/src/*.rs fuzz/targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

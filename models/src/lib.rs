@@ -35,6 +35,7 @@ pub use identity::{
     Embedder, Embedding, IdentitySettings, Recognizer, Roster, Unfit, check_likeness,
     choose_subject,
 };
+pub use import::to_onnx;
 pub use manifest::{Activation, Colour, Input, Manifest, Source};
 pub use motion::{KeyFrames, Metric, MotionSettings, SegmentReader, SegmentSettings};
 pub use picture::{Picture, image_of};

@@ -30,7 +30,7 @@ fn require(condition: bool, otherwise: &str) -> Result<(), Refusal> {
 }
 
 /// The ONNX form of a model file; one that is neither TFLite nor safetensors is taken to be ONNX already.
-pub(crate) fn to_onnx(file: Vec<u8>, manifest: &Manifest, device: Device) -> Result<Vec<u8>> {
+pub fn to_onnx(file: Vec<u8>, manifest: &Manifest, device: Device) -> Result<Vec<u8>> {
     let onnx = if manifest.source.file_name().ends_with(".safetensors") {
         resnet::write(&file, &manifest.input, (device == Device::Cpu).then_some(1))
     } else if file.get(4..8) == Some(b"TFL3") {
