@@ -4,11 +4,11 @@
 set -euo pipefail
 
 packages=(
-    build-essential pkg-config clang libclang-dev libopencv-dev libzmq3-dev libsqlite3-dev python3-pip unzip
+    build-essential pkg-config clang libclang-dev libopencv-dev libzmq3-dev libsqlite3-dev python3-pip python3-venv unzip
     gstreamer1.0-plugins-base gstreamer1.0-plugins-good espeak-ng sox libsox-fmt-alsa libsox-fmt-mp3
 )
 if [[ ${1:-} == test ]]; then
-    packages+=(ffmpeg python3-venv iproute2 nftables libfaketime age libmsgpack-cxx-dev chromium node-typescript)
+    packages+=(ffmpeg iproute2 nftables libfaketime age libmsgpack-cxx-dev chromium node-typescript)
 fi
 
 missing=()

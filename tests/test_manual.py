@@ -46,6 +46,13 @@ def test_every_page_is_linked():
     assert set(PAGES) - linked <= {ROOT / "README.md"}
 
 
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for path, anchor in links(page):
+            assert path.exists(), f"{page.name}: {path}"
+            assert not anchor or anchor in anchors(path), f"{page.name}: {path.name}#{anchor}"
+
+
 def settings(table, above=""):
     for key, value in table.items():
         if isinstance(value, dict) and value:

@@ -5,7 +5,7 @@ import sys
 
 BENCHMARKS = (
     *("efficiency", "live", "scaling", "split", "faces", "gallery", "battery"),
-    *("plugins", "imitation", "actions", "client", "interfaces"),
+    *("plugins", "imitation", "actions", "motion", "client", "console", "interfaces"),
 )
 
 for name in sys.argv[1:] or BENCHMARKS:

@@ -17,7 +17,7 @@ Skeleton = list[Json]
 
 UTD = harness.DATA / "actions/utd_mhad"
 LABELS = ("a1", "a2", "a3", "a4", "a5")
-TEST_SUBJECTS = ("s2", "s4")
+TEACHERS, TEST_SUBJECTS = ("s1", "s3", "s5", "s7"), ("s2", "s4")
 FPS = 15
 PAIRS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 JOINTS = ["nose"] + [f"{side}_{pair}" for pair in PAIRS for side in ("left", "right")]
@@ -32,13 +32,13 @@ def main() -> None:
         folder = Path(name)
         clips = skeletons(harness.analyze(UTD, "--state", folder / "unused"))
         new_people(folder, clips)
-        forced_choice(folder, clips)
         continuous(folder, clips)
         for method in ("instant", "icarl"):
             teaching_time(folder, clips, method)
         for method, phases in (
             ("instant", 1),
             ("instant", 7),
+            ("icarl", 1),
             ("icarl", 7),
             ("fine_tuning", 7),
         ):
@@ -178,23 +178,28 @@ def evaluate(file: Path, lines: list[Json], *options: str | int) -> Json:
     return json.loads(harness.attune("eval", "actions", file, "--json", *options).stdout)
 
 
-def forced_choice(folder: Path, clips: dict[str, Skeleton]) -> None:
-    """Without rejection: the test subjects, then each teaching subject as taught by the others."""
-    for tested in (TEST_SUBJECTS, ("s1",), ("s3",), ("s5",), ("s7",)):
-        lines = [
-            {
-                "label": name[:2],
-                "split": "test" if name[3:5] in tested else "train",
-                "skeleton": skeleton,
-                "trim": True,
-            }
-            for name, skeleton in clips.items()
-            if name[3:5] in tested or not is_test(name)
-        ]
-        report = evaluate(
-            folder / "utd.jsonl", lines, "--examples", 5, "--draws", 10, "--phases", 1
-        )
-        print(f"UTD-MHAD without rejection, on {' and '.join(tested)}: {report['accuracy']:.1%}")
+def forced_choice(
+    folder: Path,
+    clips: dict[str, Skeleton],
+    tested: tuple[str, ...],
+    *options: str,
+    extra: Json | None = None,
+) -> float:
+    """Without rejection: these subjects, as taught by the other teaching subjects."""
+    lines = [
+        {
+            "label": name[:2],
+            "split": "test" if name[3:5] in tested else "train",
+            "skeleton": skeleton,
+            "trim": True,
+            "extra": extra[name] if extra else {},
+        }
+        for name, skeleton in clips.items()
+        if name[3:5] in tested or not is_test(name)
+    ]
+    return evaluate(folder / "utd.jsonl", lines, "--examples", 5, "--draws", 10, *options)[
+        "accuracy"
+    ]
 
 
 def jhmdb(folder: Path, method: str, phases: int) -> None:

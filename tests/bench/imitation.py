@@ -18,6 +18,7 @@ PARTNERS, STRANGERS = range(1, 6), range(6, 11)
 # An evaluation shows each picture four times, for two frames.
 FRAMES_A_PICTURE = 8
 EXTRA_PICTURES = 400
+FOLDS = 3
 
 
 def game(partners: Path, strangers: Path, seeds: int, *options: str | Path) -> list[str | Path]:
@@ -52,13 +53,13 @@ def main() -> None:
     )
 
 
-def row(name: str, partners: Path, strangers: Path, *options: str | Path) -> Any:
-    report = json.loads(attune(*game(partners, strangers, 5, *options)).stdout)
+def row(name: str, partners: Path, strangers: Path, *options: str | Path, seeds: int = 5) -> Any:
+    report = json.loads(attune(*game(partners, strangers, seeds, *options)).stdout)
     keys = ["partners_accuracy", "strangers_accuracy", "empty_accuracy"]
     keys += ["strangers_called_faces", "empty_called_non_faces"]
     cells = ("" if report[key] is None else f"{report[key]:.1%}" for key in keys)
-    seeds = " ".join(f"{end['strangers_accuracy']:.0%}" for end in report["games"])
-    print("", name, *cells, seeds, "", sep=" | ", flush=True)
+    each = " ".join(f"{end['strangers_accuracy']:.0%}" for end in report["games"])
+    print("", name, *cells, each, "", sep=" | ", flush=True)
     return report
 
 
@@ -72,20 +73,23 @@ def figures(folder: Path, groups: list[str]) -> None:
                 recipe = ("--set", f"preset={preset}", "--set", f"features={features}")
                 row(f"{preset}, {features}", *people, *scenes, *recipe)
     if "controls" in groups:
-        row("no imitation", *people, *scenes, "--no-imitation")
+        # Whatever it learns by accident holds for a whole game, so this takes more games.
+        row("no imitation", *people, *scenes, "--no-imitation", seeds=20)
         for where, lingers in (("out of view", ()), ("in view", ("--lingers",))):
             for gating in ("true", "false"):
                 away = ("--absence", "0.5", "--set", f"gating={gating}", *lingers)
-                row(f"away {where}, gating {gating}", *people, *scenes, *away)
+                for visit_s in ("120", "30"):
+                    name = f"away {where}, gating {gating}, {visit_s} s"
+                    row(name, *people, *scenes, *away, "--visit-s", visit_s)
     if "video" in groups:
-        for folds in (3, 2):
+        for options in (["--visit-s=120"], ["--visit-s=300"], ["--set=features=both"]):
             right = shown = 0
-            for fold in range(folds):
-                takes = ravdess(folder, fold, folds)
-                report = row(f"fold {fold} of {folds}", *takes, "--expressions=neutral,surprised")
+            for fold in range(FOLDS):
+                takes = ravdess(Path(tempfile.mkdtemp(dir=folder)), fold, FOLDS)
+                report = row(f"fold {fold}", *takes, "--expressions=neutral,surprised", *options)
                 right += sum(counts[at] for at, counts in enumerate(report["strangers_confusion"]))
                 shown += sum(map(sum, report["strangers_confusion"]))
-            print(f" | all {folds} folds | | {right / shown:.1%} |")
+            print(f" | all folds, {options[0]} | | {right / shown:.1%} |")
 
 
 if __name__ == "__main__":

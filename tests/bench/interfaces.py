@@ -34,7 +34,7 @@ def recording(path: Path, count: int) -> Path:
         for time_ns in range(0, count * 33_000_000, 33_000_000):
             packed = msgpack.packb(message | {"captured_ns": time_ns}, use_single_float=True)
             writer.add_message(channel, time_ns, packed, time_ns)
-        writer.finish()
+        writer.finish()  # type: ignore[no-untyped-call]
     return path
 
 

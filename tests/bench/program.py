@@ -5,16 +5,16 @@ import subprocess
 from pathlib import Path
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def cpu_seconds(*command: str | Path) -> float:
     """Of the whole process."""
-
-    def spent() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = spent()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return spent() - before
+    before = children_cpu_seconds()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    return children_cpu_seconds() - before
 
 
 def family(pid: int) -> list[int]:

@@ -46,7 +46,8 @@ def cameras(folder: Path, clip: Path, count: int) -> float:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        start = ("-t", 8, "-i", harness.sample("clip"), "-an", "-preset", "ultrafast")
+        # The laughing half, in which no hand hides her face.
+        start = ("-ss", 10, "-t", 8, "-i", harness.sample("clip"), "-an", "-preset", "ultrafast")
         for people in (1, 2, 4, 6):
             copies = "".join(f"[{at}]" for at in range(people))
             row = f"crop=300:360,split={people}" + copies.replace("[", "[p")
