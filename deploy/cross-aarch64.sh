@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Cross-builds attune for aarch64, then runs it under qemu-user with this script's arguments:
 #
-#   deploy/cross-aarch64.sh analyze clip.mp4
+#   deploy/cross-aarch64.sh analyze --config robot.toml clip.mp4
 #
 # It needs Rust's aarch64-unknown-linux-gnu target, and the packages mmdebstrap, lld and
 # qemu-user. The libraries are Debian 11's, which has Ubuntu 20.04's glibc and OpenCV 4.5.1. They

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use opencv::core::{Mat, MatTraitConst, Size, Vector};
+use opencv::core::{Mat, MatTraitConst, Size};
 use opencv::imgproc;
 use opencv::videoio::{self as cv, VideoCapture, VideoCaptureTrait, VideoCaptureTraitConst};
 
@@ -66,22 +66,7 @@ impl Capture {
     pub fn open_live(settings: &SourceSettings) -> Result<Self> {
         let video = match &settings.source {
             Address::Camera(device) => open_camera(device, settings)?,
-            Address::Stream(url) => {
-                let timeout_ms = settings.timeout_s.0.as_millis().try_into()?;
-                let deadlines = [
-                    cv::CAP_PROP_OPEN_TIMEOUT_MSEC,
-                    timeout_ms,
-                    cv::CAP_PROP_READ_TIMEOUT_MSEC,
-                    timeout_ms,
-                ];
-                let video = VideoCapture::from_file_with_params(
-                    url,
-                    cv::CAP_FFMPEG,
-                    &Vector::from_slice(&deadlines),
-                )?;
-                ensure!(video.is_opened()?, "it does not answer, refuses us, or sends no video");
-                video
-            }
+            Address::Stream(url) => super::stream::open(url, settings.timeout_s.0)?,
             Address::Pipeline(pipeline) => {
                 let sink =
                     " ! videoconvert ! video/x-raw,format=BGR ! appsink max-buffers=1 drop=true";

@@ -11,6 +11,7 @@ mod picture;
 mod player;
 pub mod resizes;
 mod settings;
+mod stream;
 mod upright;
 mod vp8;
 

@@ -4,13 +4,14 @@
 use std::ffi::OsStr;
 
 use anyhow::Result;
-use opencv::core::{Mat, MatTraitConstManual, Vector};
+use opencv::core::{Mat, MatTraitConstManual};
 use opencv::videoio::{self as cv, VideoCapture, VideoCaptureTrait};
 
 /// OpenCV 4.6 names no codec for a WebM file.
 const CODECS: [&[u8; 4]; 2] = [b"VP80", &[0; 4]];
 /// In a frame's first byte: RFC 6386, section 9.1.
 const SHOWN: u8 = 0x10;
+const UNDECODED: f64 = -1.0;
 
 /// The same file once more, not decoded.
 pub struct Headers(VideoCapture);
@@ -21,9 +22,8 @@ impl Headers {
         if !CODECS.contains(&&codec) {
             return Ok(None);
         }
-        let undecoded = Vector::from_slice(&[cv::CAP_PROP_FORMAT, -1]);
-        let mut headers =
-            Self(VideoCapture::from_file_with_params(name, cv::CAP_FFMPEG, &undecoded)?);
+        let mut headers = Self(VideoCapture::from_file(name, cv::CAP_FFMPEG)?);
+        headers.0.set(cv::CAP_PROP_FORMAT, UNDECODED)?;
         // Being a frame ahead, it tells of a change before the decoder gets there.
         Ok(headers.advance()?.map(|_| headers))
     }
