@@ -39,6 +39,8 @@ def each(function, items):
 def test_every_listing_gives_json(host, tmp_path):
     robot = tmp_path / "robot.toml"
     robot.write_text((ROOT / "deploy/robot.toml").read_text())
+    # As a companion leaves it that has recorded nothing.
+    (host.state / "plugin-data/companion/files").mkdir(parents=True)
     listings = ["status", "topics", f"check {robot}", f"keys {robot}", "doctor"]
     listings += [f"{it} list" for it in ("models", "plugin", "people", "actions", "sessions")]
     said = each(lambda it: attune(*it.split(), "--json", "--state", host.state).stdout, listings)

@@ -201,7 +201,8 @@ def test_a_cropped_face_is_named_too(portrait, tmp_path):
 
 def test_nothing_is_stored_about_a_stranger(run, man, woman):
     host = run("--source", man, "--loop")
-    host.wait_for("identity", state="running")
+    for name in ("identity", "actions"):
+        host.wait_for(name, state="running")
     attune("people", "enroll", "Ada", woman, "--state", host.state)
 
     def stored():

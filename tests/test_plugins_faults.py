@@ -224,6 +224,8 @@ def test_kill_9_during_checkpoints_loses_no_acknowledged_lesson(bare):
 
 def test_a_hundred_reloads_leave_no_growth(bare):
     host = bare()
+    # The first time that its clip loops, the camera's memory takes one step up.
+    assert "ok" in host.call("camera", "pause")
     versions = itertools.count()
     body = """
         commands, reloads, version = ["count"], 0, "VERSION"
