@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .. import harness
 from ..doll import Doll
-from .program import family_cpu_seconds
+from .program import busy_cores
 from .split import vga_clip
 
 SECONDS, FPS = 15, 30
@@ -15,11 +15,9 @@ EMPTY_S = 6
 
 def cpu_ms_a_second(host: harness.Host) -> float:
     time.sleep(6)
-    before = family_cpu_seconds(host.process.pid)
-    time.sleep(SECONDS)
-    spent = family_cpu_seconds(host.process.pid) - before
+    cores = busy_cores(host.process.pid, SECONDS)
     host.stop()
-    return spent / SECONDS * 1000
+    return cores * 1000
 
 
 def beyond_decoding(doll: Doll, clip: Path) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .. import harness
 from ..browser import CONSOLE, Tablet, chromium
-from .program import family_cpu_seconds
+from .program import busy_cores
 
 SECONDS = 8
 COUNT_PICTURES = """(seconds) => new Promise((done) => {
@@ -17,25 +17,20 @@ COUNT_PICTURES = """(seconds) => new Promise((done) => {
 })"""
 
 
-def cores(host: harness.Host) -> float:
-    before = family_cpu_seconds(host.process.pid)
-    time.sleep(SECONDS)
-    return (family_cpu_seconds(host.process.pid) - before) / SECONDS
-
-
 def measure(folder: Path, height: int) -> None:
     sized = ("-t", 10, "-vf", f"scale=-2:{height}", "-an", "-preset", "ultrafast")
     clip = harness.ffmpeg("-i", harness.sample("clip"), *sized, folder / "clip.mp4")
     host = harness.Host(folder / str(height), "--source", clip, "--loop", *CONSOLE)
     try:
         host.listen("people/").next("people/", 30)
-        without = cores(host)
+        without = busy_cores(host.process.pid, SECONDS)
         with chromium() as browser:
             tablet, began = Tablet(browser), time.monotonic()
             page = tablet.open(host, "live")
             page.wait_for_selector("canvas")
             shown_s = time.monotonic() - began
-            watched, pictures = cores(host), page.evaluate(COUNT_PICTURES, SECONDS)
+            watched = busy_cores(host.process.pid, SECONDS)
+            pictures = page.evaluate(COUNT_PICTURES, SECONDS)
     finally:
         host.stop()
     print(

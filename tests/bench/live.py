@@ -11,7 +11,7 @@ import zmq
 
 from .. import harness
 from . import peer
-from .program import family, family_cpu_seconds
+from .program import busy_cores, family
 from .split import SECONDS, latencies_ms, summary, vga_clip
 
 FPS = 30
@@ -87,9 +87,7 @@ def three_people(folder: Path) -> None:
     try:
         heard = host.listen("people/", "bodies/")
         heard.next("people/", 30)
-        began, spent = time.monotonic(), family_cpu_seconds(host.process.pid)
-        time.sleep(SECONDS)
-        cores = (family_cpu_seconds(host.process.pid) - spent) / SECONDS
+        began, cores = time.monotonic(), busy_cores(host.process.pid, SECONDS)
         messages = heard.on("people/", began)
         print(
             f"{len(harness.people_in(messages)) / len(messages):.1f} people, identity, actions:"

@@ -2,6 +2,7 @@
 
 import resource
 import subprocess
+import time
 from pathlib import Path
 
 
@@ -28,3 +29,10 @@ def family_cpu_seconds(pid: int) -> float:
     """To the nanosecond, of the threads that are alive."""
     files = (file for it in family(pid) for file in Path(f"/proc/{it}/task").glob("*/schedstat"))
     return sum(int(file.read_text().split()[0]) for file in files) / 1e9
+
+
+def busy_cores(pid: int, seconds: float) -> float:
+    """How many a process and its descendants keep busy over the coming seconds."""
+    before = family_cpu_seconds(pid)
+    time.sleep(seconds)
+    return (family_cpu_seconds(pid) - before) / seconds

@@ -2,11 +2,10 @@
 
 import json
 import tempfile
-import time
 from pathlib import Path
 
 from .. import harness
-from .program import family_cpu_seconds
+from .program import busy_cores
 
 SECONDS = 4
 
@@ -28,17 +27,11 @@ def cameras(folder: Path, clip: Path, count: int) -> float:
     )
     (folder / "cameras.toml").write_text(text)
     host = harness.Host(folder / "cameras", folder / "cameras.toml", "--loop")
-
-    def busy() -> float:
-        before = family_cpu_seconds(host.process.pid)
-        time.sleep(SECONDS)
-        return (family_cpu_seconds(host.process.pid) - before) / SECONDS
-
     try:
         host.wait_for(f"bodies{count - 1}", state="running")
-        decoding = busy()
+        decoding = busy_cores(host.process.pid, SECONDS)
         host.listen("people/").next("people/", 5 * count)
-        return busy() - decoding
+        return busy_cores(host.process.pid, SECONDS) - decoding
     finally:
         host.stop()
 
