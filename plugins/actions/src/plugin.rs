@@ -96,7 +96,7 @@ impl Plugin for ActionsPlugin {
     }
 
     fn message(&mut self, message: &Message, turn: &mut Turn) -> Result<()> {
-        if message.topic.starts_with("segments/") {
+        if message.family() == "segments" {
             self.looks = Looks(Some(message.decode()?));
             return Ok(());
         }
