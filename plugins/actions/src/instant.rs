@@ -10,6 +10,7 @@ use attune_sdk::{decode, encode};
 use crate::features::{self, BLOCK_WEIGHTS, BLOCKS, squared_distance, unit};
 use crate::figure::Figure;
 use crate::learner::{Demonstration, Learner, Lesson};
+use crate::strokes::Strokes;
 
 /// How much each kind of feature counts: [`SKELETON`], or a name in [`Demonstration::extra`].
 pub type Weights = BTreeMap<String, f32>;
@@ -40,10 +41,11 @@ impl Features {
     fn of(demonstration: &Demonstration) -> Self {
         let figures = features::figures(&demonstration.skeleton);
         let mirrored: Vec<_> = figures.iter().map(Figure::mirrored).collect();
+        let strokes = Strokes::of(&demonstration.skeleton);
         let extra = demonstration.extra.iter().map(|(name, vector)| (name.clone(), unit(vector)));
         Self {
-            blocks: features::blocks(&figures),
-            mirrored: features::blocks(&mirrored),
+            mirrored: features::blocks(&mirrored, strokes.mirrored()),
+            blocks: features::blocks(&figures, strokes),
             extra: extra.collect(),
         }
     }

@@ -14,10 +14,12 @@ pub mod learner;
 mod likeness;
 pub mod looks;
 pub mod method;
+pub mod neural;
 mod plugin;
 pub mod repertoire;
 pub mod skeleton;
 pub mod spotter;
+pub mod strokes;
 pub mod watcher;
 
 pub use self::plugin::{ActionsPlugin, NAME};

@@ -4,15 +4,17 @@
 use crate::features::{self, squared_distance, unit};
 use crate::figure::{ARMS, Figure, LEGS, median};
 use crate::skeleton::{ANKLES, ELBOWS, HEAD, HIPS, KNEES, SHOULDERS, Sequence, WRISTS};
+use crate::strokes::Strokes;
 
 /// Among the teaching subjects of UTD-MHAD, this keeps all of a new person's performances, and
-/// refuses five in six of an action that was not taught.
-const MOVEMENT_LIMIT: f32 = 0.56;
+/// refuses nine in ten of an action that was not taught.
+const MOVEMENT_LIMIT: f32 = 0.33;
 /// A right angle and an obtuse one of 135° must not overlap by much.
 const POSE_LIMIT_DEG: f32 = 30.;
 
 /// What is compared of one performance.
 pub struct Outline {
+    strokes: Strokes,
     upper: Path,
     /// Absent if the legs are out of view.
     whole: Option<Path>,
@@ -36,6 +38,7 @@ impl Outline {
         let upper = [&[HEAD], &ARMS[..]].concat();
         let with_legs = sequence.0.iter().filter(|pose| LEGS.iter().all(|joint| pose.sees(*joint)));
         Self {
+            strokes: Strokes::of(sequence),
             upper: path(&upper),
             whole: (with_legs.count() * 2 > sequence.0.len())
                 .then(|| path(&[&upper[..], &LEGS].concat())),
@@ -49,10 +52,11 @@ impl Outline {
     fn movement_difference(&self, other: &Self) -> f32 {
         let with_legs = self.whole.as_ref().zip(other.whole.as_ref());
         let (one, another) = with_legs.unwrap_or((&self.upper, &other.upper));
-        0.5 * squared_distance(&one.course, &another.course)
+        let paths = 0.5 * squared_distance(&one.course, &another.course)
             + squared_distance(&one.headings, &another.headings)
             + squared_distance(&self.reversals, &other.reversals)
-            + 0.1 * squared_distance(&self.arm_places, &other.arm_places)
+            + 0.1 * squared_distance(&self.arm_places, &other.arm_places);
+        squared_distance(&self.strokes.0, &other.strokes.0) + 0.15 * paths
     }
 
     /// The largest turn of any limb.

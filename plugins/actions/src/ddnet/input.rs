@@ -5,7 +5,7 @@ use std::array;
 use fastrand::Rng;
 use glam::{Mat2, Vec2};
 
-use super::unit::Signal;
+use crate::neural::Signal;
 use crate::skeleton::{ANKLES, HIPS, JOINTS, KNEES, Pose, SHOULDERS, Sequence};
 
 pub const FRAMES: usize = 32;

@@ -1,61 +1,52 @@
 //! DD-Net (Yang et al. 2019) in its small size of 0.15 million parameters: a branch for each view of
 //! a movement, a trunk of convolutions over time, and a classifier that can gain and lose classes.
 
-mod adam;
 mod input;
-mod unit;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use ndarray::{Array2, ArrayView2, Axis, s};
 
-pub use self::adam::Adam;
 pub use self::input::Movement;
 use self::input::{COORDINATES, DISTANCES, FRAMES, views};
-use self::unit::{Shape, Signal, Trace, Unit, random_weights};
+use crate::neural::{Chain, Shape, Signal, random_weights};
 
 const FILTERS: usize = 16;
 const FEATURES: usize = 128;
 
-const fn shape(taps: usize, channels: usize, pool: usize, dropout: f32) -> Shape {
-    Shape { taps, channels, pool, dropout }
-}
-
 /// Fast motion has half as many time steps as the other views, which are pooled to match it.
 const fn branch(pool: usize) -> [Shape; 3] {
-    [shape(1, 2 * FILTERS, 1, 0.1), shape(3, FILTERS, 1, 0.1), shape(1, FILTERS, pool, 0.1)]
+    [
+        Shape::new(1, 2 * FILTERS, 1, 0.1),
+        Shape::new(3, FILTERS, 1, 0.1),
+        Shape::new(1, FILTERS, pool, 0.1),
+    ]
 }
 
 const TRUNK: [Shape; 8] = [
-    shape(3, 2 * FILTERS, 1, 0.0),
-    shape(3, 2 * FILTERS, 2, 0.1),
-    shape(3, 4 * FILTERS, 1, 0.0),
-    shape(3, 4 * FILTERS, 2, 0.1),
-    shape(3, 8 * FILTERS, 1, 0.0),
-    shape(3, 8 * FILTERS, FRAMES / 8, 0.1),
-    shape(1, FEATURES, 1, 0.2),
-    shape(1, FEATURES, 1, 0.2),
+    Shape::new(3, 2 * FILTERS, 1, 0.0),
+    Shape::new(3, 2 * FILTERS, 2, 0.1),
+    Shape::new(3, 4 * FILTERS, 1, 0.0),
+    Shape::new(3, 4 * FILTERS, 2, 0.1),
+    Shape::new(3, 8 * FILTERS, 1, 0.0),
+    Shape::new(3, 8 * FILTERS, FRAMES / 8, 0.1),
+    Shape::new(1, FEATURES, 1, 0.2),
+    Shape::new(1, FEATURES, 1, 0.2),
 ];
 
 #[derive(Clone)]
 pub struct DdNet {
-    branches: [Vec<Unit>; 3],
-    trunk: Vec<Unit>,
+    branches: [Chain; 3],
+    trunk: Chain,
     /// A column for each class.
     classifier: Array2<f32>,
 }
 
 impl DdNet {
     pub fn new(classes: usize, random: &mut Rng) -> Self {
-        let mut chain = |mut inputs: usize, shapes: &[Shape]| -> Vec<Unit> {
-            let unit = |shape: &Shape| {
-                Unit::new(std::mem::replace(&mut inputs, shape.channels), *shape, random)
-            };
-            shapes.iter().map(unit).collect()
-        };
         let branches = [(DISTANCES, 2), (COORDINATES, 2), (COORDINATES, 1)];
-        let branches = branches.map(|(inputs, pool)| chain(inputs, &branch(pool)));
-        let trunk = chain(3 * FILTERS, &TRUNK);
+        let branches = branches.map(|(inputs, pool)| Chain::new(inputs, &branch(pool), random));
+        let trunk = Chain::new(3 * FILTERS, &TRUNK, random);
         Self { branches, trunk, classifier: random_weights(FEATURES, classes, random) }
     }
 
@@ -71,9 +62,9 @@ impl DdNet {
 
     /// A row for each movement.
     pub fn features(&self, batch: &[Movement]) -> Array2<f32> {
-        let through = |units: &[Unit], input| units.iter().fold(input, |x, unit| unit.infer(x));
         let branches = self.branches.iter().zip(views(batch));
-        through(&self.trunk, join(branches.map(|(units, view)| through(units, view)))).values
+        let branches: Vec<_> = branches.map(|(chain, view)| chain.infer(view)).collect();
+        self.trunk.infer(join(&branches)).values
     }
 
     pub fn logits(&self, features: &Array2<f32>) -> Array2<f32> {
@@ -88,42 +79,24 @@ impl DdNet {
         random: &mut Rng,
         by_logits: impl FnOnce(Array2<f32>) -> Array2<f32>,
     ) -> Vec<Array2<f32>> {
-        let mut traces: Vec<Trace> = Vec::new();
-        let mut through = |units: &mut [Unit], input| {
-            units.iter_mut().fold(input, |x, unit| {
-                let (output, trace) = unit.train(x, random);
-                traces.push(trace);
-                output
-            })
-        };
         let branches = self.branches.iter_mut().zip(views(batch));
-        let joined = join(branches.map(|(units, view)| through(units, view)));
-        let features = through(&mut self.trunk, joined).values;
+        let (outputs, traces): (Vec<_>, Vec<_>) =
+            branches.map(|(chain, view)| chain.train(view, random)).unzip();
+        let (Signal { values: features, .. }, trunk_traces) =
+            self.trunk.train(join(&outputs), random);
 
         let by_logits = by_logits(self.logits(&features));
-        let mut gradients = vec![features.t().dot(&by_logits)];
-        let mut traces = traces.iter().rev();
-        let mut back = |units: &[Unit], by_output: ArrayView2<f32>| {
-            let steps = units.iter().rev().zip(&mut traces);
-            steps.fold(side_by_side(&[by_output]), |by_output, (unit, trace)| {
-                let (by_input, by_parameters) = unit.back(trace, &by_output);
-                gradients.extend(by_parameters.into_iter().rev());
-                by_input
-            })
-        };
-        let by_joined = back(&self.trunk, by_logits.dot(&self.classifier.t()).view());
-        for (units, part) in
-            self.branches.iter().zip(by_joined.axis_chunks_iter(Axis(1), FILTERS)).rev()
-        {
-            back(units, part);
-        }
-        gradients.reverse();
-        gradients
+        let by_features = side_by_side(&[by_logits.dot(&self.classifier.t()).view()]);
+        let (by_joined, by_trunk) = self.trunk.back(&trunk_traces, by_features);
+        let branches = self.branches.iter().zip(&traces);
+        let by_branches = (branches.zip(by_joined.axis_chunks_iter(Axis(1), FILTERS)))
+            .flat_map(|((chain, traces), part)| chain.back(traces, side_by_side(&[part])).1);
+        by_branches.chain(by_trunk).chain([features.t().dot(&by_logits)]).collect()
     }
 
     pub fn parameters(&mut self) -> impl Iterator<Item = &mut Array2<f32>> {
-        let units = self.branches.iter_mut().flatten().chain(&mut self.trunk);
-        units.flat_map(|unit| &mut unit.parameters).chain([&mut self.classifier])
+        let chains = self.branches.iter_mut().chain([&mut self.trunk]);
+        chains.flat_map(Chain::parameters).chain([&mut self.classifier])
     }
 
     /// All that the network has learned.
@@ -140,15 +113,12 @@ impl DdNet {
     }
 
     fn numbers_mut(&mut self) -> impl Iterator<Item = &mut f32> {
-        let units = self.branches.iter_mut().flatten().chain(&mut self.trunk);
-        let matrices =
-            units.flat_map(|unit| unit.parameters.iter_mut().chain([&mut unit.statistics]));
-        matrices.chain([&mut self.classifier]).flatten()
+        let chains = self.branches.iter_mut().chain([&mut self.trunk]);
+        chains.flat_map(Chain::numbers).chain(&mut self.classifier)
     }
 }
 
-fn join(branches: impl Iterator<Item = Signal>) -> Signal {
-    let branches: Vec<_> = branches.collect();
+fn join(branches: &[Signal]) -> Signal {
     let views: Vec<_> = branches.iter().map(|branch| branch.values.view()).collect();
     Signal { values: side_by_side(&views), steps: branches[0].steps }
 }

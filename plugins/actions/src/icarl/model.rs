@@ -7,7 +7,8 @@ use fastrand::Rng;
 use ndarray::{Array1, Array2, ArrayViewMut2, Axis, s};
 
 use super::{IcarlSettings, Skeletons};
-use crate::ddnet::{Adam, DdNet, Movement};
+use crate::ddnet::{DdNet, Movement};
+use crate::neural::Adam;
 use crate::skeleton::Sequence;
 
 const BATCH: usize = 32;

@@ -1,4 +1,4 @@
-//! The one kind of layer that DD-Net is made of, forwards and backwards.
+//! The one kind of layer that the networks are made of, forwards and backwards.
 
 use fastrand::Rng;
 use ndarray::{Array1, Array2, Axis, s};
@@ -46,6 +46,12 @@ pub struct Shape {
     pub pool: usize,
     /// The share of channels that each training sample loses.
     pub dropout: f32,
+}
+
+impl Shape {
+    pub const fn new(taps: usize, channels: usize, pool: usize, dropout: f32) -> Self {
+        Self { taps, channels, pool, dropout }
+    }
 }
 
 /// Convolution over time, batch normalisation, leaky ReLU, max pooling and dropout. On a single
