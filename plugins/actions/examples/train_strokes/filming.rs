@@ -71,7 +71,7 @@ pub fn film(gesture: &Gesture, dice: &mut Dice) -> Arm {
         [_, (from, _), .., (to, _), _] if gesture.repeats && dice.chance(0.15) => (from, to),
         _ => course.spotted(dice),
     };
-    let turn = Quat::from_euler(EulerRot::YXZ, dice.normal(0.2), dice.normal(0.12), 0.);
+    let turn = Quat::from_euler(EulerRot::YXZ, dice.normal(0.4), dice.normal(0.15), 0.);
     let (size, perspective) = (dice.between(0.9, 1.12), dice.between(0., 0.25));
     let seen = |joint: Vec3| {
         let turned = turn * joint;

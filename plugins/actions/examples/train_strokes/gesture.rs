@@ -40,7 +40,7 @@ impl Gesture {
                 0 => first,
                 _ => first + (within_reach(dice) - first) * axes * size.min(1.),
             },
-            slowness: dice.factor(0.25) * if repeats { 0.6 } else { 1. },
+            slowness: dice.factor(0.5) * if repeats { 0.6 } else { 1. },
             pause: if !repeats && dice.chance(0.15) { dice.between(0., 1.) } else { 0. },
             swivel: dice.between(0., 1.).powi(2),
             bow: Vec3::ZERO,
@@ -61,7 +61,7 @@ impl Gesture {
             let hesitation = if dice.chance(0.3) { 0.7 * dice.between(0., 1.).powi(2) } else { 0. };
             Stop {
                 place: stop.place + dice.offset(Vec3::splat(0.12 * spread)),
-                slowness: stop.slowness * tempo * dice.factor(0.3),
+                slowness: stop.slowness * tempo * dice.factor(0.2),
                 pause: stop.pause * dice.between(0.3, 1.5)
                     + hesitation * if self.repeats { 0.2 } else { 1. },
                 swivel: stop.swivel + swivel + dice.normal(0.08),
