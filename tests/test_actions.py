@@ -19,7 +19,7 @@ from .harness import (
     sample,
 )
 
-SWIPE_LEFT, SWIPE_RIGHT, WAVE, CLAP = 1, 2, 3, 4
+SWIPE_LEFT, SWIPE_RIGHT, WAVE, CLAP, THROW = 1, 2, 3, 4, 5
 
 
 def clip(action, subject=1):
@@ -61,6 +61,15 @@ def test_a_new_person_is_understood_in_clips_and_in_analyze(exported, tmp_path):
 
     attune("actions", "forget", "swipe")
     assert list(listed()) == ["拍手"]
+
+
+@needs_data
+def test_a_swipe_is_known_from_the_waist_up_and_a_throw_is_refused(exported, tmp_path):
+    attune("actions", "import", exported)
+    close = "crop=400:270:120:20,scale=640:432"
+    swipe = ffmpeg("-i", clip(SWIPE_LEFT, 7), "-vf", close, tmp_path / "close.mp4")
+    throws = [clip(THROW, subject) for subject in (5, 7)]
+    assert classified(swipe, *throws) == ["swipe", None, None]
 
 
 @needs_data

@@ -22,6 +22,14 @@ FPS = 15
 PAIRS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 JOINTS = ["nose"] + [f"{side}_{pair}" for pair in PAIRS for side in ("left", "right")]
 JHMDB_JOINTS = [2, 4, 3, 8, 7, 12, 11, 6, 5, 10, 9, 14, 13]
+# FFmpeg filters. The teaching clips are always as filmed.
+VIEWS = {
+    "as filmed": None,
+    "from the waist up": "crop=400:270:120:20,scale=640:432",
+    "half the size, off centre": "scale=320:240,pad=640:480:300:60:gray",
+    "7.5 fps": "framestep=2",
+    "a turning camera": "crop=440:480:100+90*sin(t):0",
+}
 
 
 def main() -> None:
@@ -113,12 +121,13 @@ def actions_in(video: Path, state: Path) -> list[tuple[float, str]]:
 
 
 def spot(
-    names: list[str], clips: dict[str, Skeleton], state: Path
+    names: list[str], clips: dict[str, Skeleton], state: Path, view: str | None = None
 ) -> list[list[tuple[float, str]]]:
     """Joins the clips into one video, and gives each one's events, timed from its action's end."""
     playlist = state / "playlist.txt"
     playlist.write_text("".join(f"file '{UTD / name}'\n" for name in names))
-    options = ("-f", "concat", "-safe", 0, "-i", playlist, "-c", "copy")
+    options = ("-f", "concat", "-safe", 0, "-i", playlist)
+    options += ("-vf", view) if view else ("-c", "copy")
     told, start_s, found = (
         actions_in(harness.ffmpeg(*options, state / "joined.mp4"), state),
         0.0,
@@ -141,11 +150,14 @@ def continuous(folder: Path, clips: dict[str, Skeleton]) -> None:
     host = lone_plugin(folder / "continuous")
     try:
         teach_five_each(host, clips, 0)
-        found = zip(names, spot(names, clips, host.state), strict=True)
-        delays = [told[0][0] for name, told in found if [it[1] for it in told] == [name[:2]]]
-        timely = sum(abs(delay) <= 0.5 for delay in delays)
-        print(f"one right event: {len(delays)} of {len(names)}, {timely} within 0.5 s of the end")
-        print(f"median delay: {np.median(delays):.2f} s")
+        for case, view in VIEWS.items():
+            found = zip(names, spot(names, clips, host.state, view), strict=True)
+            delays = [told[0][0] for name, told in found if [it[1] for it in told] == [name[:2]]]
+            timely = sum(abs(delay) <= 0.5 for delay in delays)
+            print(
+                f"{case}: one right event for {len(delays)} of {len(names)}, {timely} within 0.5 s"
+                f" of the end, median delay {np.median(delays):.2f} s"
+            )
         print(
             "events in one_by_one.mp4:",
             actions_in(harness.DATA / "clips/one_by_one.mp4", host.state),

@@ -18,6 +18,8 @@ const AT_EASE: [([usize; 2], Vec2); 6] = [
 ];
 /// From this confidence on, a joint is taken to be just where it was seen.
 const SURE: f32 = 0.5;
+/// A wrist is a guess if its best confidence is this far below the other's: not at all, and wholly.
+const DOUBTED: [f32; 2] = [0.02, 0.15];
 
 /// Joints in torso lengths from between the shoulders, with y down.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,12 +28,16 @@ pub struct Figure(pub [Vec2; JOINTS]);
 impl Figure {
     /// A joint below the shoulders that cannot be seen is taken to be at ease.
     pub fn of(pose: &Pose, torso: f32) -> Self {
+        Self::trusting(pose, torso, &[1.; JOINTS])
+    }
+
+    fn trusting(pose: &Pose, torso: f32, trusts: &[f32; JOINTS]) -> Self {
         let neck = pose.middle(SHOULDERS);
         let mut figure = Self(std::array::from_fn(|joint| (pose.at(joint) - neck) / torso));
         let at_ease = figure.at_ease();
         for joint in ELBOWS[0]..JOINTS {
             if joint >= HIPS[0] || figure.0[joint].y > 0. {
-                let trust = (pose.joints[joint][2] / SURE).clamp(0., 1.);
+                let trust = trusts[joint] * (pose.joints[joint][2] / SURE).clamp(0., 1.);
                 figure.0[joint] = at_ease.0[joint].lerp(figure.0[joint], trust);
             }
         }
@@ -41,7 +47,8 @@ impl Figure {
     /// All on one scale, so that a torso may shorten as it bends.
     pub fn all(poses: &[Pose]) -> Vec<Self> {
         let torso = median(poses.iter().map(torso_length).collect());
-        poses.iter().map(|pose| Self::of(pose, torso)).collect()
+        let trusts = trusts(poses);
+        poses.iter().map(|pose| Self::trusting(pose, torso, &trusts)).collect()
     }
 
     /// The same person, turned the same way, standing with their arms down.
@@ -72,6 +79,26 @@ impl Figure {
     }
 }
 
+pub fn shows_legs(poses: &[Pose]) -> bool {
+    poses.iter().filter(|pose| LEGS.iter().all(|joint| pose.sees(*joint))).count() * 2 > poses.len()
+}
+
+/// When an idle hand hangs below the picture, the pose network makes it mimic the one that moves.
+/// It is fairly sure of that, but never as sure as of the real one.
+fn trusts(poses: &[Pose]) -> [f32; JOINTS] {
+    let mut trusts = [1.; JOINTS];
+    if !shows_legs(poses) {
+        let best =
+            WRISTS.map(|it| quantile(poses.iter().map(|pose| pose.joints[it][2]).collect(), 0.75));
+        for side in [0, 1] {
+            let doubt = (best[1 - side] - best[side] - DOUBTED[0]) / (DOUBTED[1] - DOUBTED[0]);
+            let trust = 1. - doubt.clamp(0., 1.);
+            (trusts[ELBOWS[side]], trusts[WRISTS[side]]) = (trust, trust);
+        }
+    }
+    trusts
+}
+
 /// Judged from the shoulders and the head when the hips are out of view.
 pub fn torso_length(pose: &Pose) -> f32 {
     let neck = pose.middle(SHOULDERS);
@@ -83,7 +110,11 @@ pub fn torso_length(pose: &Pose) -> f32 {
     length.max(1e-4)
 }
 
-pub fn median(mut values: Vec<f32>) -> f32 {
+pub fn median(values: Vec<f32>) -> f32 {
+    quantile(values, 0.5)
+}
+
+fn quantile(mut values: Vec<f32>, share: f32) -> f32 {
     values.sort_by(f32::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or_default()
+    values.get((values.len() as f32 * share) as usize).copied().unwrap_or_default()
 }

@@ -14,6 +14,8 @@ pub const POINT: [&str; 2] = ["point_left", "point_right"];
 pub const WAVE_S: f32 = 2.;
 const SWING: f32 = 0.1;
 const SWINGS: usize = 4;
+/// The most that a swing rises or falls for its width. A hand wavers as it goes up to throw.
+const STEEPEST: f32 = 1.3;
 
 /// The gesture of someone who keeps still.
 pub fn held(figure: &Figure) -> Option<&'static str> {
@@ -51,20 +53,35 @@ pub fn waves(figures: &[Figure]) -> bool {
                 && at[WRISTS[0]].distance(at[WRISTS[1]]) > 0.7
         };
         let spells = figures.split(|figure| !is_up(&figure));
-        spells
-            .into_iter()
-            .any(|spell| swings(spell.iter().map(|it| it.0[WRISTS[side]].x)) >= SWINGS)
+        spells.into_iter().any(|spell| swings(spell.iter().map(|it| it.0[WRISTS[side]])) >= SWINGS)
     })
 }
 
-fn swings(places: impl Iterator<Item = f32>) -> usize {
-    let (mut count, mut heading, mut low, mut high) = (0, 0, f32::INFINITY, f32::NEG_INFINITY);
+fn swings(places: impl Iterator<Item = Vec2>) -> usize {
+    let (mut count, mut heading, mut left, mut right) = (0, 0., Vec2::MAX, Vec2::MIN);
     for place in places {
-        (low, high) = (low.min(place), high.max(place));
-        let turn = [(1, place - low), (-1, high - place)];
-        if let Some((to, _)) = turn.into_iter().find(|(to, gone)| *to != heading && *gone > SWING) {
-            (count, heading, low, high) = (count + 1, to, place, place);
+        left = if place.x < left.x { place } else { left };
+        right = if place.x > right.x { place } else { right };
+        let is_swing = |(to, gone): &(f32, Vec2)| {
+            *to != heading && to * gone.x > SWING.max(gone.y.abs() / STEEPEST)
+        };
+        if let Some((to, _)) = [(1., place - left), (-1., place - right)].into_iter().find(is_swing)
+        {
+            (count, heading, left, right) = (count + 1, to, place, place);
         }
     }
     count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hand_that_wavers_on_its_way_up_does_not_swing() {
+        let zigzag = |rise: f32| {
+            swings((0..6).map(|step| Vec2::new(0.15 * (step % 2) as f32, -rise * step as f32)))
+        };
+        assert_eq!([0., 0.1, 0.3].map(zigzag), [5, 5, 0]);
+    }
 }

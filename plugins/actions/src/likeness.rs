@@ -2,7 +2,7 @@
 //! nearest, and with one action known it says so of everything.
 
 use crate::features::{self, squared_distance, unit};
-use crate::figure::{ARMS, Figure, LEGS, median};
+use crate::figure::{ARMS, Figure, LEGS, median, shows_legs};
 use crate::skeleton::{ANKLES, ELBOWS, HEAD, HIPS, KNEES, SHOULDERS, Sequence, WRISTS};
 use crate::strokes::Strokes;
 
@@ -36,12 +36,10 @@ impl Outline {
             Path { course, headings: features::headings(&figures, joints.iter().copied(), 3) }
         };
         let upper = [&[HEAD], &ARMS[..]].concat();
-        let with_legs = sequence.0.iter().filter(|pose| LEGS.iter().all(|joint| pose.sees(*joint)));
         Self {
             strokes: Strokes::of(sequence),
             upper: path(&upper),
-            whole: (with_legs.count() * 2 > sequence.0.len())
-                .then(|| path(&[&upper[..], &LEGS].concat())),
+            whole: shows_legs(&sequence.0).then(|| path(&[&upper[..], &LEGS].concat())),
             arm_places: features::places(&figures, ARMS).means(),
             reversals: features::reversals(&figures),
             middle: figures.get(figures.len() / 2).copied().unwrap_or_default(),

@@ -89,3 +89,29 @@ impl Strokes {
         Self([right, left].concat())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::features::squared_distance;
+    use crate::icarl::tests::performance;
+
+    #[test]
+    fn the_weights_fill_the_layers_exactly() {
+        assert_eq!(untrained(&mut Rng::with_seed(0)).numbers().count() * 4, WEIGHTS.len());
+    }
+
+    #[test]
+    fn mirroring_the_strokes_equals_mirroring_the_person() {
+        let random = &mut Rng::with_seed(2);
+        for kind in 0..8 {
+            let mut skeleton = performance(kind, random).skeleton;
+            let strokes = Strokes::of(&skeleton);
+            for pose in &mut skeleton.0 {
+                pose.joints[HEAD + 1..].chunks_mut(2).for_each(<[_]>::reverse);
+                pose.joints.iter_mut().for_each(|joint| joint[0] *= -1.);
+            }
+            assert!(squared_distance(&strokes.mirrored().0, &Strokes::of(&skeleton).0) < 1e-6);
+        }
+    }
+}

@@ -8,7 +8,7 @@ use attune_actions::classroom::Stage;
 use attune_actions::commands::{Clip, Learned, Teach};
 use attune_actions::learner::Lesson;
 use attune_actions::method::Settings;
-use attune_actions::skeleton::{Pose, Sequence};
+use attune_actions::skeleton::{KNEES, Pose, Sequence, WRISTS};
 use attune_sdk::host::{Call, Host, Instance};
 use attune_sdk::protocol::{Body, Event, FrameInfo, Joint, Keypoints, People, Person, Version};
 use attune_sdk::{Setup, abi, decode, encode, table};
@@ -202,6 +202,22 @@ fn each_performance_gives_one_event_from_any_view() {
         let mut events = robot.watch(&[FLAP, CURL, SWING, STAND, WAVE], view);
         events.sort();
         assert_eq!(events, ["p0 flap", "p1 curl", "p4 wave"], "at {} fps", view.fps);
+    }
+}
+
+#[test]
+fn a_guessed_hand_below_the_picture_does_not_count() {
+    const BOTH: Script = |t| [10., -150. * (PI * t).sin(), 5., -110. * (PI * t).sin()];
+    let mut robot = Robot::new();
+    robot.teach("one hand", false, CURL);
+    robot.teach("both hands", false, BOTH);
+    for (confidence, label) in [(0.8, "one hand"), (0.99, "both hands")] {
+        let mut seen = clip(BOTH);
+        for pose in &mut seen.shown.skeleton.0 {
+            pose.joints[WRISTS[1]][2] = confidence;
+            pose.joints[KNEES[0]..].iter_mut().for_each(|joint| joint[2] = 0.);
+        }
+        assert_eq!(robot.ask::<Value>("classify", seen).unwrap()["label"], label);
     }
 }
 
