@@ -3,11 +3,14 @@
 import json
 import shutil
 import signal
+import subprocess
 
+import msgpack
 import pytest
 
 from .harness import (
     DATA,
+    PROGRAM,
     analyze,
     attune,
     eventually,
@@ -20,6 +23,7 @@ from .harness import (
 )
 
 SWIPE_LEFT, SWIPE_RIGHT, WAVE, CLAP, THROW = 1, 2, 3, 4, 5
+AT_EASE = [(0.33, 0), (0.4, 0.5), (0.43, 1), (0.18, 1), (0.18, 1.7), (0.18, 2.35)]
 
 
 def clip(action, subject=1):
@@ -67,7 +71,7 @@ def test_a_new_person_is_understood_in_clips_and_in_analyze(exported, tmp_path):
 def test_a_swipe_is_known_from_the_waist_up_and_a_throw_is_refused(exported, tmp_path):
     attune("actions", "import", exported)
     close = "crop=400:270:120:20,scale=640:432"
-    swipe = ffmpeg("-i", clip(SWIPE_LEFT, 7), "-vf", close, tmp_path / "close.mp4")
+    swipe = ffmpeg("-i", clip(SWIPE_LEFT, 5), "-vf", close, tmp_path / "close.mp4")
     throws = [clip(THROW, subject) for subject in (5, 7)]
     assert classified(swipe, *throws) == ["swipe", None, None]
 
@@ -109,6 +113,68 @@ def test_segment_features_alone_can_name_a_movement(tmp_path):
     assert told == ["clap"]
 
 
+def test_an_interrupted_lesson_is_cancelled(run):
+    host = run("--source", sample("single-face"), "--loop")
+    host.wait_for("actions", state="running")
+    state = lambda: host.call("actions", "lesson_state")["ok"]["state"]  # noqa: E731
+    teach = [PROGRAM, "actions", "teach", "x", "--countdown", "300", "--state", host.state]
+    with subprocess.Popen(teach, stderr=subprocess.PIPE, text=True) as teacher:
+        eventually(lambda: state() == "countdown")
+        teacher.send_signal(signal.SIGINT)
+        assert "cancelled" in teacher.communicate()[1]
+    assert state() == "idle"
+
+
+def raising(wrist):
+    """A stick figure that lifts one hand and lowers it."""
+    at_ease = [(0, -0.4)] + [(side * x, y) for x, y in AT_EASE for side in (1, -1)]
+    poses = []
+    for step in range(20):
+        joints = [[x, y, 1.0] for x, y in at_ease]
+        joints[wrist][1] -= max(0, 1.5 - abs(step - 10) / 5)
+        poses.append({"time_s": step / 10, "joints": joints})
+    return poses
+
+
+def export_of(path, **skeletons):
+    shown = {k: {"held": False, "demonstrations": [{"skeleton": v}]} for k, v in skeletons.items()}
+    path.write_bytes(msgpack.packb({"format": 1, "actions": shown}))
+    return path
+
+
+def test_a_damaged_export_adds_nothing(tmp_path):
+    damaged = raising(6)
+    damaged[3]["joints"][0][0] = float("nan")
+    file = export_of(tmp_path / "damaged", left=raising(5), right=damaged)
+    assert "in `right`" in refusal("actions", "import", file)
+    assert listed() == {}
+
+
+def test_a_command_without_settings_keeps_the_method_that_was_trained(tmp_path):
+    icarl = [f"--set=nodes.actions.settings.{it}" for it in ("method=icarl", "icarl.epochs=1")]
+    both = export_of(tmp_path / "both", left=raising(5), right=raising(6))
+    state = ("--state", tmp_path / "state")
+    attune("actions", "import", both, *icarl, *state)
+    attune("actions", "forget", "right", *state)
+    # Only a network takes this much room.
+    assert sum(it.stat().st_size for it in state[1].rglob("*") if it.is_file()) > 500_000
+
+
+def test_eval_reads_files_as_people_save_them_and_refuses_unknown_features(tmp_path):
+    lines = [
+        json.dumps({"label": wrist, "split": split, "skeleton": raising(wrist)})
+        for wrist in (5, 6)
+        for split in ("train", "test")
+    ]
+    file = tmp_path / "data.jsonl"
+    file.write_text("\r\n".join([*lines, "", ""]), encoding="utf-8-sig")
+    evaluate = ("eval", "actions", file, "--json", "--settings")
+    assert json.loads(attune(*evaluate, '{"weights": {}}').stdout)["accuracy"] == 1
+    assert "`flwo`" in refusal(*evaluate, '{"weights": {"flwo": 1}}')
+    file.write_text("\n".join(lines[:-1]))
+    assert "`6` needs both" in refusal(*evaluate, "{}")
+
+
 def test_bad_lessons_are_refused(tmp_path):
     nobody = ffmpeg("-i", sample("no-face"), "-t", 0.2, tmp_path / "nobody.mp4")
     assert "shows nobody" in refusal("actions", "teach", "x", nobody)
@@ -116,6 +182,7 @@ def test_bad_lessons_are_refused(tmp_path):
     assert "no action is called `x`" in refusal("actions", "forget", "x")
     assert "as exported actions" in refusal("actions", "import", nobody)
     assert "exists" in refusal("actions", "export", nobody)
+    assert "no node is called `typo`" in refusal("actions", "list", "--node", "typo")
     assert classified(nobody) == [None]
 
 
@@ -125,8 +192,9 @@ def test_eval_reports_each_phase_and_draws_it(tmp_path):
         for action in (SWIPE_LEFT, CLAP):
             (folder := tmp_path / split / str(action)).mkdir(parents=True)
             shutil.copy(clip(action, subject), folder)
-    plot = tmp_path / "plot.png"
-    done = attune("eval", "actions", tmp_path, "--phases", 2, "--json", "--plot", plot)
+    (tmp_path / "train/.ipynb_checkpoints").mkdir()
+    plot, fused = tmp_path / "plot.png", ("--settings", '{"weights": {"segments": 0.5}}')
+    done = attune("eval", "actions", tmp_path, "--phases", 2, "--json", "--plot", plot, *fused)
     phases = json.loads(done.stdout)["phases"]
     assert [(it["classes"], it["accuracy"], it["forgetting"]) for it in phases] == [
         (1, 1, 0),

@@ -68,7 +68,8 @@ def compare(folder: Path) -> None:
         both = max(line["segments"].values(), key=lambda it: it["segments"])["features"]
         extra[Path(line["file"]).name] = {"rgb": both[:512], "flow": both[512:], "segments": both}
     for weights in ({"rgb": 1}, {"flow": 1}, {"segments": 1}, {"skeleton": 1, "segments": 0.5}):
-        row(str(weights), clips, cpu_s, "--settings", json.dumps({"weights": weights}), extra=extra)
+        settings = json.dumps({"weights": {"skeleton": 0} | weights})
+        row(str(weights), clips, cpu_s, "--settings", settings, extra=extra)
     for method in ("icarl", "fine_tuning"):
         row(f"{method}, two phases", clips, pose_s, "--method", method, "--phases=2")
 

@@ -4,15 +4,22 @@ use anyhow::{Result, ensure};
 use attune_sdk::protocol::People;
 use serde::{Deserialize, Serialize};
 
+use crate::commands::Learned;
+use crate::figure::Figure;
+use crate::label;
 use crate::learner::Demonstration;
 use crate::looks::Looks;
 use crate::repertoire::{Actions, Repertoire, Taught};
 use crate::skeleton::Pose;
 use crate::spotter::{Spotted, Spotter};
 
+/// In torso lengths.
+const SAME_POSE: f32 = 0.5;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Plan {
+    #[serde(deserialize_with = "label::deserialize")]
     pub label: String,
     /// An id from `people`. By default, whoever is largest in the picture after the countdown.
     pub person: Option<String>,
@@ -68,6 +75,8 @@ pub struct Classroom {
     gives_up_ns: i64,
     spotter: Spotter,
     saw_body: bool,
+    /// Until then, a pose that they hold may be only how they rest.
+    saw_rest: bool,
     demonstrations: Vec<Demonstration>,
 }
 
@@ -84,12 +93,13 @@ impl Classroom {
         let starts_ns = later(now_ns, plan.countdown_s);
         let gives_up_ns = later(starts_ns, plan.patience_s);
         Ok(Self {
-            plan,
             starts_ns,
             gives_up_ns,
             spotter: Spotter::default(),
             saw_body: false,
+            saw_rest: !plan.held,
             demonstrations: Vec::new(),
+            plan,
         })
     }
 
@@ -105,18 +115,35 @@ impl Classroom {
         let Some((id, body)) = pupil else { return };
         (self.plan.person, self.saw_body) = (Some(id.clone()), true);
         let time_s = (seen.captured_ns - self.starts_ns) as f32 / 1e9;
-        let shown = match (self.spotter.follow(Pose::of(body, seen.frame, time_s)), self.plan.held)
-        {
+        let spotted = self.spotter.follow(Pose::of(body, seen.frame, time_s));
+        self.saw_rest |= self.spotter.figure().is_some_and(|it| it.is_at_ease());
+        let shown = match (spotted, self.plan.held) {
             (Some(Spotted::Movement(shown)), false)
             | (Some(Spotted::Hold { pose: shown, .. }), true) => shown,
             _ => return,
         };
+        self.saw_rest |= !self.demonstrations.is_empty();
         self.demonstrations.push(Demonstration::new(shown, looks.of(body, seen.captured_ns)));
         self.gives_up_ns = later(now_ns, self.plan.patience_s);
+        if self.plan.held {
+            self.drop_rests();
+        }
+    }
+
+    /// Someone who sits or folds their arms holds a pose between demonstrations too. The one that
+    /// is meant, with either hand, is the further from standing at ease.
+    fn drop_rests(&mut self) {
+        let figure =
+            |shown: &Demonstration| Figure::all(&shown.skeleton.0).pop().unwrap_or_default();
+        let figures = self.demonstrations.iter().map(figure);
+        let meant = figures.max_by(|one, other| one.effort().total_cmp(&other.effort()));
+        let meant = meant.map(|it| [it, it.mirrored()]).unwrap_or_default();
+        self.demonstrations
+            .retain(|it| meant.iter().any(|meant| meant.distance(&figure(it)) < SAME_POSE));
     }
 
     fn is_complete(&self) -> bool {
-        self.demonstrations.len() >= self.plan.count
+        self.saw_rest && self.demonstrations.len() >= self.plan.count
     }
 
     pub fn is_over(&self, now_ns: i64) -> bool {
@@ -141,14 +168,16 @@ impl Classroom {
                 if held { "no pose was held" } else { "no movement came back to rest" }
             );
             let taught = Taught { held, demonstrations: self.demonstrations };
-            let mut warnings = known.add(Actions::from([(label.clone(), taught)]))?;
-            warnings.extend(
+            let mut learned = known.add(Actions::from([(label.clone(), taught)]))?;
+            learned.warnings.extend(
                 (seen < count).then(|| format!("only {seen} of {count} demonstrations came")),
             );
-            Ok(warnings)
+            Ok(learned)
         };
         match teach() {
-            Ok(warnings) => Stage::Learned { label, demonstrations: seen, warnings },
+            Ok(Learned { demonstrations, warnings }) => {
+                Stage::Learned { label, demonstrations, warnings }
+            }
             Err(error) => Stage::Failed { label, reason: format!("{error:#}") },
         }
     }

@@ -3,13 +3,16 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::label;
 use crate::learner::Demonstration;
 use crate::repertoire::{Actions, Repertoire, Taught};
 use crate::spotter::Highlights;
 
 /// Of `teach`.
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Teach {
+    #[serde(deserialize_with = "label::deserialize")]
     pub label: String,
     /// By default a movement, unless it is known as a pose or no clip shows a movement.
     pub held: Option<bool>,
@@ -35,6 +38,7 @@ pub struct Learned {
 /// Of `forget`.
 #[derive(Serialize, Deserialize)]
 pub struct Forget {
+    #[serde(deserialize_with = "label::deserialize")]
     pub label: String,
 }
 
@@ -63,15 +67,19 @@ pub struct Exported {
 impl Exported {
     pub const FORMAT: u32 = 1;
 
-    pub fn add_to(self, known: &mut Repertoire) -> Result<Learned> {
+    pub fn check(&self) -> Result<()> {
         ensure!(
             self.format == Self::FORMAT,
             "it is in format {}, not {}",
             self.format,
             Self::FORMAT
         );
-        let demonstrations = self.actions.values().map(|it| it.demonstrations.len()).sum();
-        Ok(Learned { demonstrations, warnings: known.add(self.actions)? })
+        self.actions.iter().try_for_each(|(label, action)| action.check(label))
+    }
+
+    pub fn add_to(self, known: &mut Repertoire) -> Result<Learned> {
+        self.check()?;
+        known.add(self.actions)
     }
 }
 
@@ -93,16 +101,16 @@ impl Teach {
         {
             match if held { pose } else { movement } {
                 Some(skeleton) => demonstrations.push(Demonstration { skeleton, ..shown }),
-                None if shown.skeleton.0.is_empty() => {
+                None if !shown.skeleton.shows_somebody() => {
                     warnings.push(format!("{name} shows nobody"))
                 }
                 None if held => warnings.push(format!("{name} shows no held pose")),
                 None => warnings.push(format!("{name} shows no movement")),
             }
         }
-        let count = demonstrations.len();
-        ensure!(count > 0, "nothing was learned: {}", warnings.join("; "));
-        warnings.extend(known.add(Actions::from([(label, Taught { held, demonstrations })]))?);
-        Ok(Learned { demonstrations: count, warnings })
+        ensure!(!demonstrations.is_empty(), "nothing was learned: {}", warnings.join("; "));
+        let mut learned = known.add(Actions::from([(label, Taught { held, demonstrations })]))?;
+        learned.warnings.splice(..0, warnings);
+        Ok(learned)
     }
 }

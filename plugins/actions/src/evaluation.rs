@@ -34,7 +34,10 @@ impl Protocol {
         test: &Lesson,
         learner: impl Fn() -> Result<Box<dyn Learner>>,
     ) -> Result<Vec<Phase>> {
-        ensure!(train.keys().eq(test.keys()), "every label needs both training and test clips");
+        for label in train.keys().chain(test.keys()) {
+            let is_in_both = train.contains_key(label) && test.contains_key(label);
+            ensure!(is_in_both, "`{label}` needs both training and test clips");
+        }
         ensure!(
             (1..=train.len()).contains(&self.phases),
             "there are {} classes to share among {} phases",

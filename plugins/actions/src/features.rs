@@ -163,8 +163,18 @@ impl Signals {
     }
 }
 
+/// In eight sums side by side, since the compiler may not reorder one to vectorise it.
 pub fn squared_distance(one: &[f32], other: &[f32]) -> f32 {
-    one.iter().zip(other).map(|(one, other)| (one - other) * (one - other)).sum()
+    let mut sums = [0.; 8];
+    let mut add = |one: &[f32], other: &[f32]| {
+        for ((sum, one), other) in sums.iter_mut().zip(one).zip(other) {
+            *sum += (one - other) * (one - other);
+        }
+    };
+    let ((ones, one_rest), (others, other_rest)) = (one.as_chunks::<8>(), other.as_chunks::<8>());
+    ones.iter().zip(others).for_each(|(one, other)| add(one, other));
+    add(one_rest, other_rest);
+    sums.iter().sum()
 }
 
 /// Keeps the shape of a movement and drops its size.

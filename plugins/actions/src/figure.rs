@@ -35,9 +35,9 @@ impl Figure {
         let neck = pose.middle(SHOULDERS);
         let mut figure = Self(std::array::from_fn(|joint| (pose.at(joint) - neck) / torso));
         let at_ease = figure.at_ease();
-        for joint in ELBOWS[0]..JOINTS {
+        for (joint, trust) in trusts.iter().enumerate().skip(ELBOWS[0]) {
             if joint >= HIPS[0] || figure.0[joint].y > 0. {
-                let trust = trusts[joint] * (pose.joints[joint][2] / SURE).clamp(0., 1.);
+                let trust = trust * (pose.joints[joint][2] / SURE).clamp(0., 1.);
                 figure.0[joint] = at_ease.0[joint].lerp(figure.0[joint], trust);
             }
         }
@@ -61,8 +61,12 @@ impl Figure {
         figure
     }
 
+    pub fn effort(&self) -> f32 {
+        self.distance(&self.at_ease())
+    }
+
     pub fn is_at_ease(&self) -> bool {
-        self.distance(&self.at_ease()) < 0.3
+        self.effort() < 0.3
     }
 
     pub fn mirrored(&self) -> Self {

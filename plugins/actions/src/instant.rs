@@ -7,6 +7,7 @@ use anyhow::Result;
 use attune_sdk::protocol::Action;
 use attune_sdk::{decode, encode};
 
+use crate::cholesky::Cholesky;
 use crate::features::{self, BLOCK_WEIGHTS, BLOCKS, squared_distance, unit};
 use crate::figure::Figure;
 use crate::learner::{Demonstration, Learner, Lesson};
@@ -25,9 +26,8 @@ pub struct Instant {
     weights: Weights,
     taught: Lesson,
     examples: Vec<(String, Features)>,
-    /// The rows of the Cholesky factor of the examples' kernel matrix plus the ridge. A new example
-    /// adds a row and changes no other.
-    factor: Vec<Vec<f64>>,
+    /// Of the examples' kernel matrix plus the ridge.
+    factor: Cholesky,
 }
 
 struct Features {
@@ -53,7 +53,7 @@ impl Features {
 
 impl Instant {
     pub fn new(weights: Weights) -> Self {
-        Self { weights, taught: Lesson::new(), examples: Vec::new(), factor: Vec::new() }
+        Self { weights, taught: Lesson::new(), examples: Vec::new(), factor: Cholesky::default() }
     }
 
     fn kernel(&self, one: &Features, other: &Features) -> f64 {
@@ -75,21 +75,16 @@ impl Instant {
         by_kind.sum::<f32>().into()
     }
 
-    /// Solves `factor * x = kernel(examples, features)`.
-    fn project(&self, features: &Features) -> Vec<f64> {
-        let mut solved: Vec<f64> = Vec::with_capacity(self.factor.len() + 1);
-        for ((_, example), row) in self.examples.iter().zip(&self.factor) {
-            let known: f64 = row.iter().zip(&solved).map(|(entry, value)| entry * value).sum();
-            solved.push((self.kernel(features, example) - known) / row[solved.len()]);
-        }
-        solved
+    fn kernels(&self, features: &Features) -> Vec<f64> {
+        self.examples.iter().map(|(_, example)| self.kernel(features, example)).collect()
     }
 
     fn add(&mut self, label: String, features: Features) {
-        let mut row = self.project(&features);
-        let explained: f64 = row.iter().map(|entry| entry * entry).sum();
-        row.push(((self.kernel(&features, &features) - explained).max(0.) + RIDGE).sqrt());
-        self.factor.push(row);
+        self.factor.push(
+            self.kernels(&features).into_iter(),
+            self.kernel(&features, &features),
+            RIDGE,
+        );
         self.examples.push((label, features));
     }
 }
@@ -104,26 +99,18 @@ impl Learner for Instant {
     }
 
     fn forget(&mut self, label: &str) {
-        let Some(first) = self.examples.iter().position(|(known, _)| known == label) else {
-            return;
-        };
         self.taught.remove(label);
-        self.factor.truncate(first);
-        for (known, features) in self.examples.split_off(first) {
-            if known != label {
-                self.add(known, features);
-            }
+        while let Some(index) = self.examples.iter().rposition(|(known, _)| known == label) {
+            self.examples.remove(index);
+            self.factor.remove(index);
         }
     }
 
     fn classify(&self, performance: &Demonstration) -> Vec<Action> {
-        // Back substitution leaves each example's share in the answer.
-        let mut shares = self.project(&Features::of(performance));
+        let shares = self.factor.solve(self.kernels(&Features::of(performance)).into_iter());
         let mut scores = BTreeMap::<&str, f64>::new();
-        for (index, row) in self.factor.iter().enumerate().rev() {
-            let share = shares[index] / row[index];
-            shares.iter_mut().zip(row).for_each(|(value, entry)| *value -= entry * share);
-            *scores.entry(&self.examples[index].0).or_default() += share;
+        for ((label, _), share) in self.examples.iter().zip(shares) {
+            *scores.entry(label).or_default() += share;
         }
         let mut scores = Vec::from_iter(scores);
         scores.sort_by(|one, other| other.1.total_cmp(&one.1));

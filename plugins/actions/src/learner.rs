@@ -31,7 +31,7 @@ impl Demonstration {
     }
 
     pub fn check(&self) -> Result<()> {
-        ensure!(!self.skeleton.0.is_empty(), "a demonstration shows nobody");
+        ensure!(self.skeleton.shows_somebody(), "a demonstration shows nobody");
         self.check_numbers()
     }
 

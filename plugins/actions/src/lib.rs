@@ -1,6 +1,7 @@
 //! Recognises what people do from their skeletons, and learns a new action from a few
 //! demonstrations.
 
+mod cholesky;
 pub mod classroom;
 pub mod commands;
 mod ddnet;
@@ -10,6 +11,7 @@ mod figure;
 mod gestures;
 pub mod icarl;
 mod instant;
+pub mod label;
 pub mod learner;
 mod likeness;
 pub mod looks;

@@ -9,6 +9,9 @@ use crate::strokes::Strokes;
 /// Among the teaching subjects of UTD-MHAD, this keeps all of a new person's performances, and
 /// refuses nine in ten of an action that was not taught.
 const MOVEMENT_LIMIT: f32 = 0.33;
+/// The second nearest demonstration has its say up to this much further than the nearest, or a
+/// variant that was shown once, such as with the other hand, would never pass.
+const SECOND_OPINION: f32 = 0.1;
 /// A right angle and an obtuse one of 135° must not overlap by much.
 const POSE_LIMIT_DEG: f32 = 30.;
 
@@ -82,7 +85,7 @@ impl Outline {
 
 /// The demonstrations of one action.
 pub struct Likeness {
-    outlines: Vec<Outline>,
+    pub outlines: Vec<Outline>,
     held: bool,
     limit: f32,
 }
@@ -92,7 +95,9 @@ impl Likeness {
         let mut likeness = Self { outlines, held, limit: POSE_LIMIT_DEG };
         if !held {
             // An action whose own demonstrations differ, such as one that repeats, gets more room.
+            // Those that differ by more than it could get are variants, and need none.
             let own = likeness.outlines.iter().map(|outline| likeness.difference(outline, 1));
+            let own = own.filter(|difference| *difference < 2. * MOVEMENT_LIMIT);
             likeness.limit =
                 (1.15 * median(own.collect())).clamp(MOVEMENT_LIMIT, 2. * MOVEMENT_LIMIT);
         }
@@ -104,6 +109,11 @@ impl Likeness {
         self.difference(outline, 0) / self.limit
     }
 
+    /// How many of these would pass for this action.
+    pub fn passes(&self, outlines: &[Outline]) -> usize {
+        outlines.iter().filter(|outline| self.strangeness(outline) <= 1.).count()
+    }
+
     /// From the nearest demonstrations, after passing over `skip` of them.
     fn difference(&self, outline: &Outline, skip: usize) -> f32 {
         let differ =
@@ -111,8 +121,12 @@ impl Likeness {
         let mut differences: Vec<_> =
             self.outlines.iter().map(|own| differ(own, outline)).collect();
         differences.sort_by(f32::total_cmp);
-        let nearest =
-            &differences[skip..differences.len().min(skip + if self.held { 1 } else { 2 })];
-        nearest.iter().sum::<f32>() / nearest.len().max(1) as f32
+        match differences.get(skip..) {
+            Some([nearest, second, ..]) if !self.held => {
+                nearest.midpoint(second.min(nearest + SECOND_OPINION))
+            }
+            Some([nearest, ..]) => *nearest,
+            _ => f32::INFINITY,
+        }
     }
 }

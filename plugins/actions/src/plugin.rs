@@ -156,14 +156,18 @@ impl Plugin for ActionsPlugin {
         if !self.has_learned {
             return Ok(Vec::new());
         }
-        let (actions, method) = (self.known.actions().clone(), self.settings.method);
+        let (actions, method) = (self.known.actions().clone(), self.settings.method());
         encode(&State { actions, method, learner: self.known.learner.save()? })
     }
 
     fn restore(&mut self, _version: u32, state: &[u8]) -> Result<()> {
         let State { actions, method, learner: saved } = decode(state)?;
+        if !self.live {
+            // Or a command that names no configuration would undo a host's training.
+            self.settings.method.get_or_insert(method);
+        }
         let mut learner = self.settings.learner(self.live)?;
-        match method == self.settings.method {
+        match method == self.settings.method() {
             true => learner.restore(&saved)?,
             false => learner.teach(&movements(&actions))?,
         }

@@ -47,6 +47,11 @@ impl Pose {
         self.joints[joint][2] >= SEEN
     }
 
+    /// Some tools write a frame with nobody in it as zeros.
+    pub fn shows_somebody(&self) -> bool {
+        (0..JOINTS).any(|joint| self.sees(joint))
+    }
+
     pub fn middle(&self, [left, right]: [usize; 2]) -> Vec2 {
         self.at(left).midpoint(self.at(right))
     }
@@ -66,6 +71,10 @@ impl Pose {
 pub struct Sequence(pub Vec<Pose>);
 
 impl Sequence {
+    pub fn shows_somebody(&self) -> bool {
+        self.0.iter().any(Pose::shows_somebody)
+    }
+
     pub fn duration_s(&self) -> f32 {
         self.0.first().zip(self.0.last()).map_or(0., |(first, last)| last.time_s - first.time_s)
     }

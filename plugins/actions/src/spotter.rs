@@ -54,7 +54,7 @@ impl Spotter {
     pub fn follow(&mut self, pose: Pose) -> Option<Spotted> {
         let now_s = pose.time_s;
         let step_s = self.recent.back().map_or(f32::INFINITY, |(last, _)| now_s - last.time_s);
-        if step_s < SHORTEST_STEP_S {
+        if step_s < SHORTEST_STEP_S || !pose.shows_somebody() {
             return None;
         }
         self.torso += (torso_length(&pose) - self.torso) * (1. - (-step_s / 0.3).exp());
@@ -176,7 +176,7 @@ impl Highlights {
             }
         }
         let travel = |it: &[Figure]| it.windows(2).map(|pair| pair[0].distance(&pair[1])).sum();
-        let effort = |it: &[Figure]| it.first().map_or(0., |it| it.distance(&it.at_ease()));
+        let effort = |it: &[Figure]| it.first().map_or(0., Figure::effort);
         Self { movement: greatest(movements, travel), pose: greatest(poses, effort) }
     }
 }

@@ -65,7 +65,8 @@ impl Watcher {
             Some(Spotted::Movement(it) | Spotted::Ongoing(it)) => (movement(it), false),
             Some(Spotted::Hold { pose, approach }) => {
                 let taught = known.pose(pose).or_else(|| movement(approach.as_ref()?));
-                (taught.or_else(|| held_gesture().map(gesture)), true)
+                let untaught = || held_gesture().filter(|_| !known.is_a_pause(pose)).map(gesture);
+                (taught.or_else(untaught), true)
             }
             // What looks like a wave may turn out to be a movement that was taught.
             None => {

@@ -46,9 +46,10 @@ struct View {
     /// Picture heights a second.
     pan: f32,
     shows_legs: bool,
+    rest: Script,
 }
 
-const PLAIN: View = View { fps: 15., torso: 0.2, pan: 0., shows_legs: true };
+const PLAIN: View = View { fps: 15., torso: 0.2, pan: 0., shows_legs: true, rest: STAND };
 
 /// Three seconds of the script, with one of standing on either side.
 fn bodies(script: Script, view: View) -> Vec<Body> {
@@ -56,7 +57,7 @@ fn bodies(script: Script, view: View) -> Vec<Body> {
     let body = |frame: usize| {
         let time_s = frame as f32 / view.fps;
         let angles =
-            if (1.0..4.).contains(&time_s) { script((time_s - 1.) / 3.) } else { STAND(0.) };
+            if (1.0..4.).contains(&time_s) { script((time_s - 1.) / 3.) } else { (view.rest)(0.) };
         let limb = |degrees: f32| Vec2::from(degrees.to_radians().sin_cos()) * 0.5;
         Body {
             bounds: [0., 0., view.torso, view.torso],
@@ -198,6 +199,7 @@ fn each_performance_gives_one_event_from_any_view() {
             torso: 0.05 + 0.3 * random.f32(),
             pan: 0.2 * random.f32(),
             shows_legs: random.bool(),
+            rest: STAND,
         };
         let mut events = robot.watch(&[FLAP, CURL, SWING, STAND, WAVE], view);
         events.sort();
@@ -261,6 +263,41 @@ fn a_lesson_is_taken_from_the_chosen_person_and_outlasts_a_restart() {
 }
 
 #[test]
+fn a_lesson_does_not_take_folded_arms_for_the_pose() {
+    const FOLDED: Script = |_| [5., -95., 5., -95.];
+    const SALUTE: Script = |_| [80., 215., 5., -95.];
+    let (mut robot, view) = (Robot::new(), View { rest: FOLDED, ..PLAIN });
+    for count in [1, 2] {
+        let plan = json!({"label": "salute", "held": true, "count": count, "countdown_s": 0});
+        robot.ask::<Stage>("lesson", plan).unwrap();
+        (0..count).for_each(|_| drop(robot.watch(&[SALUTE], view)));
+        assert!(matches!(robot.ask("lesson_state", json!({})), Ok(Stage::Learned { .. })));
+        assert_eq!(robot.watch(&[SALUTE, FOLDED], view), ["p0 salute"]);
+    }
+}
+
+#[test]
+fn a_variant_that_is_shown_once_is_known_and_loosens_nothing() {
+    const OTHER_CURL: Script = |t| [5., 5., 10., -150. * (PI * t).sin()];
+    let mut robot = Robot::new();
+    robot.teach("curl", false, CURL);
+    robot.teach("curl ", false, OTHER_CURL);
+    let mut events = robot.watch(&[CURL, OTHER_CURL, FLAP, SWING], PLAIN);
+    events.sort();
+    assert_eq!(events, ["p0 curl", "p1 curl"]);
+    assert_eq!(robot.teach("curl", false, CURL), ["1 of 1 demonstrations were known already"]);
+}
+
+#[test]
+fn a_pause_in_a_taught_movement_is_not_a_gesture() {
+    let mut robot = Robot::new();
+    robot.teach("reach", false, POINT);
+    assert_eq!(robot.watch(&[POINT], PLAIN), ["p0 reach"]);
+    assert_eq!(robot.watch(&[RAISE], PLAIN), ["p0 raise_hand"]);
+    assert!(robot.teach("arm", true, POINT)[0].contains("`reach` pauses in `arm`"));
+}
+
+#[test]
 fn a_poor_lesson_is_pointed_out() {
     let mut robot = Robot::new();
     robot.teach("flap", false, FLAP);
@@ -273,9 +310,17 @@ fn a_poor_lesson_is_pointed_out() {
 
     let mut broken = clip(CURL);
     broken.shown.skeleton.0[9].joints[3][0] = f32::NAN;
-    for (label, clip, cause) in
-        [("x", clip(STAND), "no movement"), ("", clip(CURL), "label"), ("x", broken, "number")]
-    {
+    let mut zeros = clip(CURL);
+    zeros.shown.skeleton.0.iter_mut().for_each(|pose| pose.joints = Default::default());
+    let misnamed = json!({"label": "x", "pose": true, "clips": []});
+    assert!(robot.ask::<Value>("teach", misnamed).unwrap_err().contains("`pose`"));
+    for (label, clip, cause) in [
+        ("x", clip(STAND), "no movement"),
+        ("", clip(CURL), "label"),
+        ("\u{200b}", clip(CURL), "label"),
+        ("x", broken, "number"),
+        ("x", zeros, "nobody"),
+    ] {
         let teach = Teach { label: label.into(), held: None, clips: vec![clip] };
         assert!(robot.ask::<Value>("teach", teach).unwrap_err().contains(cause));
     }

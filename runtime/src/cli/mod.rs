@@ -11,6 +11,7 @@ mod doctor;
 mod echo;
 mod eval;
 mod help;
+mod interrupt;
 mod keys;
 mod models;
 mod motion;

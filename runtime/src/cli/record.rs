@@ -1,7 +1,6 @@
 //! `attune record`.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
@@ -15,11 +14,10 @@ use serde::de::IgnoredAny;
 
 use super::Folders;
 use super::connection::{Connection, Remote};
+use super::interrupt::{catch_interrupts, is_interrupted};
 use crate::bus::Packet;
 use crate::config::{Port, Seconds, suggest};
 use crate::recording::{Entry, Recorder};
-
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args)]
 pub struct Record {
@@ -59,9 +57,7 @@ impl Record {
         tracing::info!("recording {} to {}", self.topics.join(" "), self.file.display());
 
         let (started, mut messages) = (Instant::now(), 0);
-        while !IS_INTERRUPTED.load(Relaxed)
-            && self.duration.is_none_or(|it| started.elapsed() < it.0)
-        {
+        while !is_interrupted() && self.duration.is_none_or(|it| started.elapsed() < it.0) {
             if let Ok(entry) = tap.entries.recv_timeout(Duration::from_millis(50)) {
                 recorder.add(&entry?)?;
                 messages += 1;
@@ -87,17 +83,6 @@ impl Record {
             ensure!(is_allowed, "`{prefix}` is sensitive: add --pixels to put it on disk");
         }
         Ok(())
-    }
-}
-
-fn catch_interrupts() {
-    extern "C" fn note(_signal: i32) {
-        IS_INTERRUPTED.store(true, Relaxed);
-    }
-
-    for signal in [libc::SIGINT, libc::SIGTERM] {
-        // SAFETY: the handler only stores to an atomic.
-        unsafe { libc::signal(signal, note as *const () as libc::sighandler_t) };
     }
 }
 

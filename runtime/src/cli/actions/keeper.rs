@@ -54,9 +54,15 @@ impl Keeper {
             Kind::Plugin(options) if it.name == node => Some(options.clone()),
             _ => None,
         });
+        let state = folders.state();
+        ensure!(
+            configured.is_some()
+                || node == NAME
+                || Vault::new(Store::at(&state), node).load()?.is_some(),
+            "no node is called `{node}`: give the `--config` that has it"
+        );
         let options = configured
             .unwrap_or(PluginSettings { plugin: Some(NAME.into()), ..Default::default() });
-        let state = folders.state();
         let claim = || {
             let lock = StateFolder::claim(&state)?;
             let mut vault = Vault::new(Store::open(&state)?, node);

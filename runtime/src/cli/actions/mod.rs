@@ -11,7 +11,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use attune_actions::classroom::{Plan, Stage};
 use attune_actions::commands::{Clip, Entry, Exported, Forget, Learned, Listing, Teach};
-use attune_actions::repertoire::{Taught, check_label};
+use attune_actions::label;
+use attune_actions::repertoire::Taught;
 use attune_protocol::{Action, wire};
 use clap::{Args, Subcommand};
 use serde_json::json;
@@ -20,6 +21,7 @@ pub use self::clips::Skeletons;
 use self::keeper::{Keeper, batches};
 use super::Folders;
 use super::connection::Remote;
+use super::interrupt::{catch_interrupts, is_interrupted};
 use super::output::{print_json, print_table};
 use crate::config::{Config, Overrides, Port, Settings};
 use crate::media::list_files;
@@ -100,7 +102,7 @@ impl Actions {
                 lead_lesson(keeper(false)?, &plan)
             }
             Task::Teach { label, clips, pose, .. } => {
-                check_label(&label)?;
+                label::check(&label::tidy(&label))?;
                 let (files, mut skeletons) = (files_in(&clips)?, Skeletons::new(load()?, folders)?);
                 let clips = files.iter().map(|file| read_clip(file, &mut skeletons));
                 let clips = batches(clips.collect::<Result<_>>()?)?;
@@ -141,7 +143,9 @@ fn read_clip(file: &Path, skeletons: &mut Skeletons) -> Result<Clip> {
 
 /// In parts that each fit in a command.
 fn read_export(file: &Path) -> Result<Vec<Exported>> {
-    let Exported { format, actions } = wire::decode(&std::fs::read(file)?)?;
+    let whole: Exported = wire::decode(&std::fs::read(file)?)?;
+    whole.check()?;
+    let Exported { format, actions } = whole;
     let mut parts = Vec::new();
     for (label, Taught { held, demonstrations }) in actions {
         parts.extend(batches(demonstrations)?.into_iter().map(|demonstrations| Exported {
@@ -159,7 +163,15 @@ fn learn(
 ) -> Result<()> {
     let mut all = Learned { demonstrations: 0, warnings: Vec::new() };
     for part in parts {
-        let Learned { demonstrations, warnings } = keeper.call(command, &part)?;
+        let Learned { demonstrations, warnings } = match keeper.call(command, &part) {
+            Err(error) if all.demonstrations > 0 => {
+                bail!(
+                    "only the first {} demonstrations were learned: {error:#}",
+                    all.demonstrations
+                )
+            }
+            learned => learned?,
+        };
         all.demonstrations += demonstrations;
         all.warnings.extend(warnings);
     }
@@ -171,6 +183,7 @@ fn conclude(mut keeper: Keeper, Learned { demonstrations, warnings }: Learned) -
     warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let mut told = None;
     while let Listing { training: Some(share), .. } = keeper.call("list", &json!({}))? {
+        ensure!(!is_interrupted(), "the lesson is stored, and its training goes on");
         let percent = (share * 10.) as u32 * 10;
         if told.replace(percent) != Some(percent) {
             tracing::info!("training: {percent}%");
@@ -190,13 +203,17 @@ fn lead_lesson(mut keeper: Keeper, plan: &Plan) -> Result<()> {
     };
     // The plugin sees people only while something subscribes to it.
     let _subscription = connection.address(Port::Results).every(&format!("lesson/{node}"))?;
+    catch_interrupts();
     let (mut stage, mut told) = (keeper.call::<Stage>("lesson", plan)?, Stage::Idle);
     loop {
         match stage.clone() {
+            Stage::Countdown { .. } | Stage::Watching { .. } if is_interrupted() => {
+                keeper.call::<()>("cancel", &json!({}))?;
+            }
             same if same == told && same != Stage::Idle => sleep(POLL),
             Stage::Countdown { seconds, .. } => tracing::info!("{seconds}"),
             Stage::Watching { person: None, .. } => {}
-            Stage::Watching { seen, count, .. } if seen == count => {}
+            Stage::Watching { seen, count, .. } if seen >= count => {}
             Stage::Watching { seen, count, .. } => {
                 tracing::info!("show it, then rest: {} of {count}", seen + 1)
             }

@@ -5,13 +5,14 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use attune_actions::label;
 use attune_actions::learner::{Demonstration, Lesson};
 use attune_actions::spotter::Highlights;
 use serde::Deserialize;
 
 use crate::cli::Folders;
 use crate::cli::actions::Skeletons;
-use crate::config::{Config, Overrides};
+use crate::config::{Config, Overrides, Settings};
 use crate::media::list_files;
 
 #[derive(Default)]
@@ -28,8 +29,15 @@ enum Split {
 }
 
 #[derive(Deserialize)]
+#[serde(untagged, expecting = "a label is text or a whole number")]
+enum Label {
+    Text(String),
+    Number(i64),
+}
+
+#[derive(Deserialize)]
 struct Line {
-    label: String,
+    label: Label,
     split: Split,
     /// The skeleton has rest before and after the action, as a clip does.
     #[serde(default)]
@@ -38,9 +46,11 @@ struct Line {
     shown: Demonstration,
 }
 
-pub fn read(path: &Path, folders: &Folders) -> Result<Splits> {
+pub fn read(path: &Path, with_segments: bool, folders: &Folders) -> Result<Splits> {
     if path.is_dir() {
-        let mut skeletons = Skeletons::new(Config::load(None, &Overrides::default())?, folders)?;
+        let set = Vec::from_iter(with_segments.then(|| "nodes.segments.kind=segments".into()));
+        let overrides = Overrides { settings: Settings { set }, ..Overrides::default() };
+        let mut skeletons = Skeletons::new(Config::load(None, &overrides)?, folders)?;
         let mut read = |name| {
             read_clips(&path.join(name), &mut skeletons).with_context(|| format!("in {name}/"))
         };
@@ -48,8 +58,16 @@ pub fn read(path: &Path, folders: &Folders) -> Result<Splits> {
     }
     let mut splits = Splits::default();
     for (text, number) in BufReader::new(File::open(path)?).lines().zip(1..) {
-        let mut add = |text: String| {
-            let Line { label, split, trim, shown } = serde_json::from_str(&text)?;
+        let add = |text: String| {
+            let text = text.trim_start_matches('\u{feff}').trim();
+            if text.is_empty() {
+                return Ok(());
+            }
+            let Line { label, split, trim, shown } = serde_json::from_str(text)?;
+            let label = match label {
+                Label::Text(text) => label::tidy(&text),
+                Label::Number(number) => number.to_string(),
+            };
             shown.check()?;
             let lesson = match split {
                 Split::Train => &mut splits.train,
@@ -58,7 +76,7 @@ pub fn read(path: &Path, folders: &Folders) -> Result<Splits> {
             lesson.entry(label).or_default().push(if trim { trimmed(shown) } else { shown });
             anyhow::Ok(())
         };
-        add(text?).with_context(|| format!("line {number}"))?;
+        text.context("save it as UTF-8").and_then(add).with_context(|| format!("line {number}"))?;
     }
     Ok(splits)
 }
@@ -67,15 +85,15 @@ fn read_clips(folder: &Path, skeletons: &mut Skeletons) -> Result<Lesson> {
     let mut lesson = Lesson::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
-        let files = if entry.path().is_dir() { list_files(&entry.path()) } else { Vec::new() };
-        for file in files {
+        let label = label::tidy(&entry.file_name().to_string_lossy());
+        if label.starts_with('.') || !entry.path().is_dir() {
+            continue;
+        }
+        for file in list_files(&entry.path()) {
             let file = file?;
             let shown = skeletons.in_file(&file)?;
-            ensure!(!shown.skeleton.0.is_empty(), "{} shows nobody", file.display());
-            lesson
-                .entry(entry.file_name().to_string_lossy().into())
-                .or_default()
-                .push(trimmed(shown));
+            ensure!(shown.skeleton.shows_somebody(), "{} shows nobody", file.display());
+            lesson.entry(label.clone()).or_default().push(trimmed(shown));
         }
     }
     Ok(lesson)

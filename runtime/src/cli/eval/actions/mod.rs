@@ -4,7 +4,7 @@ mod data;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use attune_actions::evaluation::{Phase, Protocol};
 use attune_actions::method::Settings;
 use clap::Args;
@@ -18,9 +18,9 @@ use crate::cli::output::{print_json, print_table};
 pub struct Actions {
     /// A folder with train/LABEL/ and test/LABEL/ of clips, or JSON lines of skeletons
     data: PathBuf,
-    /// instant, icarl or fine_tuning
-    #[arg(long, default_value = "instant")]
-    method: String,
+    /// instant, icarl or fine_tuning [default: instant]
+    #[arg(long)]
+    method: Option<String>,
     /// How many lessons the classes are shared among [default: one for every two classes]
     #[arg(long)]
     phases: Option<usize>,
@@ -44,12 +44,21 @@ pub struct Actions {
 impl Actions {
     pub fn run(self, folders: &Folders) -> Result<()> {
         self.plot.as_deref().map(Canvas::check_name).transpose()?;
-        let settings = Settings {
-            method: serde_json::from_value(json!(self.method)).context("bad --method")?,
-            ..serde_json::from_str(&self.settings).context("bad --settings")?
-        };
-        let data::Splits { train, test } = data::read(&self.data, folders)
-            .with_context(|| format!("cannot use {}", self.data.display()))?;
+        let mut settings: Settings =
+            serde_json::from_str(&self.settings).context("bad --settings")?;
+        if let Some(method) = &self.method {
+            settings.method = serde_json::from_value(json!(method)).context("bad --method")?;
+        }
+        let data::Splits { train, test } =
+            data::read(&self.data, settings.uses_segments(), folders)
+                .with_context(|| format!("cannot use {}", self.data.display()))?;
+        for kind in settings.extras() {
+            let mut clips = train.values().chain(test.values()).flatten();
+            ensure!(
+                clips.any(|it| it.extra.contains_key(kind)),
+                "no clip has features called `{kind}`"
+            );
+        }
         let protocol = Protocol {
             phases: self.phases.unwrap_or((train.len() / 2).max(1)),
             examples: self.examples,
@@ -78,7 +87,11 @@ impl Actions {
             phases.iter().map(|it| (it.classes as f64, share(it))).collect()
         };
         let mut canvas = Canvas::new(1)?;
-        canvas.caption(0, &self.method, "classes taught")?;
+        canvas.caption(
+            0,
+            json!(settings.method()).as_str().unwrap_or_default(),
+            "classes taught",
+        )?;
         canvas.curves(
             0,
             [("accuracy", curve(|it| it.accuracy)), ("forgetting", curve(|it| it.forgetting))],
