@@ -162,11 +162,14 @@ def continuous(folder: Path, clips: dict[str, Skeleton]) -> None:
             "events in one_by_one.mp4:",
             actions_in(harness.DATA / "clips/one_by_one.mp4", host.state),
         )
+        silent = 0
         for label in LABELS:
             teach_five_each(host, clips, 0)
             host.call("actions", "forget", label=label)
             spotted = spot([it for it in names if it.startswith(label)], clips, host.state)
             print(f"{label} untaught:", [[it[1] for it in told] for told in spotted])
+            silent += sum(all(it[1] not in LABELS for it in told) for told in spotted)
+        print(f"untaught performances that get no taught label: {silent} of {len(names)}")
     finally:
         host.stop()
 

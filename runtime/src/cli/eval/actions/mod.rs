@@ -30,7 +30,7 @@ pub struct Actions {
     /// Report the mean of this many random orders of classes and choices of examples
     #[arg(long, default_value = "1")]
     draws: u64,
-    /// The plugin's other settings, such as '{"weights": {"skeleton": 1, "flow": 0.5}}'
+    /// The plugin's other settings, such as '{"weights": {"flow": 0.5}}'
     #[arg(long, value_name = "JSON", default_value = "{}")]
     settings: String,
     /// Also draw accuracy and forgetting by phase, as a PNG
