@@ -19,10 +19,10 @@ pub fn figures(sequence: &Sequence) -> Vec<Figure> {
 
 /// How much each block counts. Posture says most in a wide set of actions, but it also differs most
 /// between people, whom the shape of a movement carries across, and its strokes best of all.
-pub const BLOCK_WEIGHTS: [f32; BLOCKS] = [2., 2., 2., 2., 2., 1., 1., 1., 1., 1., 1., 8.];
+pub const BLOCK_WEIGHTS: [f32; BLOCKS] = [2., 2., 2., 2., 2., 1., 1., 1., 1., 1., 1., 6.];
 
 /// Each block is scaled so that two unrelated movements are about 1 apart. The divisors are the
-/// median mean squared differences between JHMDB training clips; for strokes, between gestures.
+/// median mean squared differences between JHMDB training clips. Strokes keep their own scale.
 pub fn blocks(figures: &[Figure], strokes: Strokes) -> [Vec<f32>; BLOCKS] {
     let distances = Signals::of(figures, |figure| links(figure).map(Vec2::length).collect());
     let nearness = Signals::of(figures, |figure| {
@@ -47,7 +47,7 @@ pub fn blocks(figures: &[Figure], strokes: Strokes) -> [Vec<f32>; BLOCKS] {
         (reversals(figures), 0.0115),
         (unit(&places(figures, 0..JOINTS).course()), 0.0154),
         (unit(&places(figures, ARMS).travel(3)), 0.0108),
-        (strokes.0, 0.0035),
+        (strokes.0, 0.0052),
     ];
     blocks.map(|(block, typical): (Vec<f32>, f32)| {
         let scale = (typical * block.len() as f32).sqrt();
