@@ -5,16 +5,13 @@ use attune_sdk::protocol::People;
 use serde::{Deserialize, Serialize};
 
 use crate::commands::Learned;
-use crate::figure::Figure;
 use crate::label;
 use crate::learner::Demonstration;
 use crate::looks::Looks;
+use crate::posing::Posing;
 use crate::repertoire::{Actions, Repertoire, Taught};
 use crate::skeleton::Pose;
 use crate::spotter::{Spotted, Spotter};
-
-/// In torso lengths.
-const SAME_POSE: f32 = 0.5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -75,9 +72,8 @@ pub struct Classroom {
     gives_up_ns: i64,
     spotter: Spotter,
     saw_body: bool,
-    /// Until then, a pose that they hold may be only how they rest.
-    saw_rest: bool,
-    demonstrations: Vec<Demonstration>,
+    movements: Vec<Demonstration>,
+    posing: Posing,
 }
 
 fn later(now_ns: i64, seconds: f32) -> i64 {
@@ -93,13 +89,13 @@ impl Classroom {
         let starts_ns = later(now_ns, plan.countdown_s);
         let gives_up_ns = later(starts_ns, plan.patience_s);
         Ok(Self {
+            plan,
             starts_ns,
             gives_up_ns,
             spotter: Spotter::default(),
             saw_body: false,
-            saw_rest: !plan.held,
-            demonstrations: Vec::new(),
-            plan,
+            movements: Vec::new(),
+            posing: Posing::default(),
         })
     }
 
@@ -116,34 +112,26 @@ impl Classroom {
         (self.plan.person, self.saw_body) = (Some(id.clone()), true);
         let time_s = (seen.captured_ns - self.starts_ns) as f32 / 1e9;
         let spotted = self.spotter.follow(Pose::of(body, seen.frame, time_s));
-        self.saw_rest |= self.spotter.figure().is_some_and(|it| it.is_at_ease());
-        let shown = match (spotted, self.plan.held) {
-            (Some(Spotted::Movement(shown)), false)
-            | (Some(Spotted::Hold { pose: shown, .. }), true) => shown,
-            _ => return,
-        };
-        self.saw_rest |= !self.demonstrations.is_empty();
-        self.demonstrations.push(Demonstration::new(shown, looks.of(body, seen.captured_ns)));
-        self.gives_up_ns = later(now_ns, self.plan.patience_s);
-        if self.plan.held {
-            self.drop_rests();
+        let Some(figure) = self.spotter.figure() else { return };
+        self.posing.follow(figure, self.spotter.is_resting());
+        let before = self.demonstrations().len();
+        let shown = |skeleton| Demonstration::new(skeleton, looks.of(body, seen.captured_ns));
+        match (spotted, self.plan.held) {
+            (Some(Spotted::Movement(movement)), false) => self.movements.push(shown(movement)),
+            (Some(Spotted::Hold { pose, .. }), true) => self.posing.hold(figure, shown(pose)),
+            _ => {}
+        }
+        if self.demonstrations().len() > before {
+            self.gives_up_ns = later(now_ns, self.plan.patience_s);
         }
     }
 
-    /// Someone who sits or folds their arms holds a pose between demonstrations too. The one that
-    /// is meant, with either hand, is the further from standing at ease.
-    fn drop_rests(&mut self) {
-        let figure =
-            |shown: &Demonstration| Figure::all(&shown.skeleton.0).pop().unwrap_or_default();
-        let figures = self.demonstrations.iter().map(figure);
-        let meant = figures.max_by(|one, other| one.effort().total_cmp(&other.effort()));
-        let meant = meant.map(|it| [it, it.mirrored()]).unwrap_or_default();
-        self.demonstrations
-            .retain(|it| meant.iter().any(|meant| meant.distance(&figure(it)) < SAME_POSE));
+    fn demonstrations(&self) -> &[Demonstration] {
+        if self.plan.held { self.posing.meant() } else { &self.movements }
     }
 
     fn is_complete(&self) -> bool {
-        self.saw_rest && self.demonstrations.len() >= self.plan.count
+        self.demonstrations().len() >= self.plan.count
     }
 
     pub fn is_over(&self, now_ns: i64) -> bool {
@@ -153,22 +141,28 @@ impl Classroom {
     pub fn stage(&self, now_ns: i64) -> Stage {
         let Plan { label, person, count, .. } = self.plan.clone();
         match ((self.starts_ns - now_ns) as f32 / 1e9).ceil() as u32 {
-            0 => Stage::Watching { label, person, seen: self.demonstrations.len(), count },
+            0 => Stage::Watching { label, person, seen: self.demonstrations().len(), count },
             seconds => Stage::Countdown { label, seconds },
         }
     }
 
     /// Teaches whatever was shown.
     pub fn close(self, known: &mut Repertoire) -> Stage {
-        let (Plan { label, held, count, .. }, seen) = (self.plan, self.demonstrations.len());
+        let demonstrations = self.demonstrations().to_vec();
+        let (Plan { label, held, count, .. }, seen) = (self.plan, demonstrations.len());
         let teach = || {
             ensure!(self.saw_body, "the demonstration shows nobody");
             ensure!(
                 seen > 0,
-                if held { "no pose was held" } else { "no movement came back to rest" }
+                if held {
+                    "no pose was held after a rest"
+                } else {
+                    "no movement came back to rest"
+                }
             );
-            let taught = Taught { held, demonstrations: self.demonstrations };
+            let taught = Taught { held, demonstrations };
             let mut learned = known.add(Actions::from([(label.clone(), taught)]))?;
+            learned.warnings.extend(self.posing.warning());
             learned.warnings.extend(
                 (seen < count).then(|| format!("only {seen} of {count} demonstrations came")),
             );

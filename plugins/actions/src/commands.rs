@@ -38,7 +38,6 @@ pub struct Learned {
 /// Of `forget`.
 #[derive(Serialize, Deserialize)]
 pub struct Forget {
-    #[serde(deserialize_with = "label::deserialize")]
     pub label: String,
 }
 

@@ -28,16 +28,12 @@ pub struct Figure(pub [Vec2; JOINTS]);
 impl Figure {
     /// A joint below the shoulders that cannot be seen is taken to be at ease.
     pub fn of(pose: &Pose, torso: f32) -> Self {
-        Self::trusting(pose, torso, &[1.; JOINTS])
-    }
-
-    fn trusting(pose: &Pose, torso: f32, trusts: &[f32; JOINTS]) -> Self {
         let neck = pose.middle(SHOULDERS);
         let mut figure = Self(std::array::from_fn(|joint| (pose.at(joint) - neck) / torso));
         let at_ease = figure.at_ease();
-        for (joint, trust) in trusts.iter().enumerate().skip(ELBOWS[0]) {
+        for joint in ELBOWS[0]..JOINTS {
             if joint >= HIPS[0] || figure.0[joint].y > 0. {
-                let trust = trust * (pose.joints[joint][2] / SURE).clamp(0., 1.);
+                let trust = (pose.joints[joint][2] / SURE).clamp(0., 1.);
                 figure.0[joint] = at_ease.0[joint].lerp(figure.0[joint], trust);
             }
         }
@@ -47,8 +43,11 @@ impl Figure {
     /// All on one scale, so that a torso may shorten as it bends.
     pub fn all(poses: &[Pose]) -> Vec<Self> {
         let torso = median(poses.iter().map(torso_length).collect());
-        let trusts = trusts(poses);
-        poses.iter().map(|pose| Self::trusting(pose, torso, &trusts)).collect()
+        let mut figures: Vec<_> = poses.iter().map(|pose| Self::of(pose, torso)).collect();
+        if !shows_legs(poses) {
+            calm_guessed_arm(poses, &mut figures);
+        }
+        figures
     }
 
     /// The same person, turned the same way, standing with their arms down.
@@ -89,18 +88,27 @@ pub fn shows_legs(poses: &[Pose]) -> bool {
 
 /// When an idle hand hangs below the picture, the pose network makes it mimic the one that moves.
 /// It is fairly sure of that, but never as sure as of the real one.
-fn trusts(poses: &[Pose]) -> [f32; JOINTS] {
-    let mut trusts = [1.; JOINTS];
-    if !shows_legs(poses) {
-        let best =
-            WRISTS.map(|it| quantile(poses.iter().map(|pose| pose.joints[it][2]).collect(), 0.75));
-        for side in [0, 1] {
-            let doubt = (best[1 - side] - best[side] - DOUBTED[0]) / (DOUBTED[1] - DOUBTED[0]);
-            let trust = 1. - doubt.clamp(0., 1.);
-            (trusts[ELBOWS[side]], trusts[WRISTS[side]]) = (trust, trust);
+fn calm_guessed_arm(poses: &[Pose], figures: &mut [Figure]) {
+    let best =
+        WRISTS.map(|it| quantile(poses.iter().map(|pose| pose.joints[it][2]).collect(), 0.75));
+    let side = usize::from(best[1] < best[0]);
+    let (guessed, real) = (WRISTS[side], WRISTS[1 - side]);
+    let is_low = median(figures.iter().map(|it| it.0[guessed].y).collect()) > 0.;
+    // A hand that is merely blurred goes further than the one that is sure.
+    if is_low && reach(figures, real) > (0.7 * reach(figures, guessed)).max(0.3) {
+        let doubt = (best[1 - side] - best[side] - DOUBTED[0]) / (DOUBTED[1] - DOUBTED[0]);
+        for figure in figures {
+            let at_ease = figure.at_ease();
+            for joint in [ELBOWS[side], guessed] {
+                figure.0[joint] = figure.0[joint].lerp(at_ease.0[joint], doubt.clamp(0., 1.));
+            }
         }
     }
-    trusts
+}
+
+/// How far a joint gets from where it starts.
+pub fn reach(figures: &[Figure], joint: usize) -> f32 {
+    figures.iter().map(|it| it.0[joint].distance(figures[0].0[joint])).fold(0., f32::max)
 }
 
 /// Judged from the shoulders and the head when the hips are out of view.

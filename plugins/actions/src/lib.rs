@@ -18,6 +18,7 @@ pub mod looks;
 pub mod method;
 pub mod neural;
 mod plugin;
+mod posing;
 pub mod repertoire;
 pub mod skeleton;
 pub mod spotter;

@@ -49,7 +49,7 @@ impl Outline {
         }
     }
 
-    /// Of their shapes, whatever their sizes. Legs count only where both show them.
+    /// Of their shapes, whatever their sizes. The legs' paths count only where both show them.
     fn movement_difference(&self, other: &Self) -> f32 {
         let with_legs = self.whole.as_ref().zip(other.whole.as_ref());
         let (one, another) = with_legs.unwrap_or((&self.upper, &other.upper));
@@ -57,7 +57,10 @@ impl Outline {
             + squared_distance(&one.headings, &another.headings)
             + squared_distance(&self.reversals, &other.reversals)
             + 0.1 * squared_distance(&self.arm_places, &other.arm_places);
-        squared_distance(&self.strokes.0, &other.strokes.0) + 0.15 * paths
+        // Strokes say nothing of legs or a head, so there the paths must say it all.
+        let by_arms = self.strokes.arms_share().min(other.strokes.arms_share());
+        let weight = 0.15 + 0.45 * (1. - by_arms / 0.8).max(0.);
+        squared_distance(&self.strokes.0, &other.strokes.0) + weight * paths
     }
 
     /// The largest turn of any limb.

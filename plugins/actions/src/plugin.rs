@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::classroom::{Classroom, Stage};
 use crate::commands::{Clip, Entry, Exported, Forget, Listing, Teach};
+use crate::icarl::IcarlSettings;
 use crate::looks::Looks;
 use crate::method::{Method, Settings};
 use crate::repertoire::{Actions, Repertoire, movements};
@@ -51,6 +52,8 @@ struct Track {
 struct State {
     actions: Actions,
     method: Method,
+    #[serde(default)]
+    icarl: IcarlSettings,
     #[serde(with = "serde_bytes")]
     learner: Vec<u8>,
 }
@@ -157,14 +160,19 @@ impl Plugin for ActionsPlugin {
             return Ok(Vec::new());
         }
         let (actions, method) = (self.known.actions().clone(), self.settings.method());
-        encode(&State { actions, method, learner: self.known.learner.save()? })
+        encode(&State {
+            actions,
+            method,
+            icarl: self.settings.icarl,
+            learner: self.known.learner.save()?,
+        })
     }
 
     fn restore(&mut self, _version: u32, state: &[u8]) -> Result<()> {
-        let State { actions, method, learner: saved } = decode(state)?;
-        if !self.live {
+        let State { actions, method, icarl, learner: saved } = decode(state)?;
+        if !self.live && self.settings.method.is_none() {
             // Or a command that names no configuration would undo a host's training.
-            self.settings.method.get_or_insert(method);
+            (self.settings.method, self.settings.icarl) = (Some(method), icarl);
         }
         let mut learner = self.settings.learner(self.live)?;
         match method == self.settings.method() {

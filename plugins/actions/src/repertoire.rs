@@ -11,7 +11,7 @@ use crate::label;
 use crate::learner::{Demonstration, Learner, Lesson};
 use crate::likeness::{Likeness, Outline};
 use crate::skeleton::Sequence;
-use crate::spotter::Highlights;
+use crate::spotter::{Highlights, holds_in};
 
 const MAX_OF_ONE: usize = 100;
 const MAX_IN_ALL: usize = 1000;
@@ -122,6 +122,9 @@ impl Repertoire {
     }
 
     pub fn forget(&mut self, label: &str) -> Result<()> {
+        // An imported label is kept as it came.
+        let tidied = label::tidy(label);
+        let label = if self.actions.contains_key(label) { label } else { &tidied };
         self.actions.remove(label).with_context(|| format!("no action is called `{label}`"))?;
         self.likenesses.remove(label);
         self.learner.forget(label);
@@ -172,8 +175,7 @@ impl Taught {
 
     fn likenesses(&self) -> Likenesses {
         let shown = self.demonstrations.iter().map(|it| &it.skeleton);
-        let (outlines, pauses) =
-            (shown.clone().map(Outline::of), shown.filter_map(|it| Highlights::of(it).pose));
+        let (outlines, pauses) = (shown.clone().map(Outline::of), shown.flat_map(holds_in));
         let (moving, still) = match self.held {
             true => (Vec::new(), outlines.collect()),
             false => (outlines.collect(), pauses.map(|pose| Outline::of(&pose)).collect()),

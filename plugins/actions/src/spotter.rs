@@ -160,11 +160,8 @@ pub struct Highlights {
 
 impl Highlights {
     pub fn of(clip: &Sequence) -> Self {
-        let mut spotter = Spotter::default();
-        let mut spotted: Vec<_> = clip.0.iter().filter_map(|pose| spotter.follow(*pose)).collect();
-        spotted.extend(spotter.finish());
         let (mut movements, mut poses) = (Vec::new(), Vec::new());
-        for spotted in spotted {
+        for spotted in all_in(clip) {
             match spotted {
                 Spotted::Movement(movement) | Spotted::Ongoing(movement) => {
                     movements.push(movement)
@@ -179,6 +176,20 @@ impl Highlights {
         let effort = |it: &[Figure]| it.first().map_or(0., Figure::effort);
         Self { movement: greatest(movements, travel), pose: greatest(poses, effort) }
     }
+}
+
+pub fn holds_in(clip: &Sequence) -> impl Iterator<Item = Sequence> {
+    all_in(clip).into_iter().filter_map(|spotted| match spotted {
+        Spotted::Hold { pose, .. } => Some(pose),
+        _ => None,
+    })
+}
+
+fn all_in(clip: &Sequence) -> Vec<Spotted> {
+    let mut spotter = Spotter::default();
+    let mut spotted: Vec<_> = clip.0.iter().filter_map(|pose| spotter.follow(*pose)).collect();
+    spotted.extend(spotter.finish());
+    spotted
 }
 
 fn greatest(sequences: Vec<Sequence>, measure: impl Fn(&[Figure]) -> f32) -> Option<Sequence> {

@@ -1,5 +1,5 @@
 //! What an arm does, whoever does it. A network that was trained on invented gestures describes
-//! each arm's movement so that style hardly shows: its size, place and rhythm, and the way up to it.
+//! each arm's movement so that style hardly shows: its size, place and tempo, and the way up to it.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use fastrand::Rng;
 use glam::{Vec2, vec2};
 
 use crate::features::unit;
-use crate::figure::Figure;
+use crate::figure::{Figure, reach};
 use crate::neural::{Chain, Shape, Signal};
 use crate::skeleton::{ANKLES, ELBOWS, HEAD, KNEES, SHOULDERS, Sequence, WRISTS};
 
@@ -71,17 +71,18 @@ impl Strokes {
                     .map(|pair| (from_shoulder(pair) * outwards).clamp_length_max(REACH))
             })
         });
-        let reach = |joint: &usize| {
-            let gone = figures.iter().map(|it| it.0[*joint].distance(figures[0].0[*joint]));
-            gone.fold(0., f32::max)
-        };
         let ends = [&WRISTS[..], &KNEES, &ANKLES, &[HEAD]].concat();
-        let shares = unit(&ends.iter().map(reach).collect::<Vec<_>>());
+        let shares = unit(&ends.iter().map(|joint| reach(&figures, *joint)).collect::<Vec<_>>());
         let mut features = NETWORK.infer(input(&arms));
         let by_share = features.rows_mut().zip(shares).flat_map(|(features, share)| {
             unit(features).into_iter().map(move |feature| feature * share)
         });
         Self(by_share.collect())
+    }
+
+    /// Of the whole movement, from 0 to 1.
+    pub fn arms_share(&self) -> f32 {
+        self.0.iter().map(|feature| feature * feature).sum()
     }
 
     pub fn mirrored(&self) -> Self {

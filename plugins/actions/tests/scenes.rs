@@ -8,7 +8,7 @@ use attune_actions::classroom::Stage;
 use attune_actions::commands::{Clip, Learned, Teach};
 use attune_actions::learner::Lesson;
 use attune_actions::method::Settings;
-use attune_actions::skeleton::{KNEES, Pose, Sequence, WRISTS};
+use attune_actions::skeleton::{ANKLES, KNEES, Pose, Sequence, WRISTS};
 use attune_sdk::host::{Call, Host, Instance};
 use attune_sdk::protocol::{Body, Event, FrameInfo, Joint, Keypoints, People, Person, Version};
 use attune_sdk::{Setup, abi, decode, encode, table};
@@ -213,10 +213,13 @@ fn a_guessed_hand_below_the_picture_does_not_count() {
     let mut robot = Robot::new();
     robot.teach("one hand", false, CURL);
     robot.teach("both hands", false, BOTH);
-    for (confidence, label) in [(0.8, "one hand"), (0.99, "both hands")] {
-        let mut seen = clip(BOTH);
+    // In the last case the hand that moves is blurred.
+    let cases =
+        [(BOTH, 1, 0.8, "one hand"), (BOTH, 1, 0.99, "both hands"), (CURL, 0, 0.8, "one hand")];
+    for (script, side, confidence, label) in cases {
+        let mut seen = clip(script);
         for pose in &mut seen.shown.skeleton.0 {
-            pose.joints[WRISTS[1]][2] = confidence;
+            pose.joints[WRISTS[side]][2] = confidence;
             pose.joints[KNEES[0]..].iter_mut().for_each(|joint| joint[2] = 0.);
         }
         assert_eq!(robot.ask::<Value>("classify", seen).unwrap()["label"], label);
@@ -263,17 +266,43 @@ fn a_lesson_is_taken_from_the_chosen_person_and_outlasts_a_restart() {
 }
 
 #[test]
-fn a_lesson_does_not_take_folded_arms_for_the_pose() {
+fn a_lesson_takes_neither_folded_arms_nor_a_stretch_for_the_pose() {
     const FOLDED: Script = |_| [5., -95., 5., -95.];
     const SALUTE: Script = |_| [80., 215., 5., -95.];
+    const STRAY: Script = |_| [170.; 4];
     let (mut robot, view) = (Robot::new(), View { rest: FOLDED, ..PLAIN });
-    for count in [1, 2] {
+    for scripts in [&[SALUTE][..], &[SALUTE, STRAY, SALUTE]] {
+        let count = scripts.len().min(2);
         let plan = json!({"label": "salute", "held": true, "count": count, "countdown_s": 0});
         robot.ask::<Stage>("lesson", plan).unwrap();
-        (0..count).for_each(|_| drop(robot.watch(&[SALUTE], view)));
-        assert!(matches!(robot.ask("lesson_state", json!({})), Ok(Stage::Learned { .. })));
-        assert_eq!(robot.watch(&[SALUTE, FOLDED], view), ["p0 salute"]);
+        scripts.iter().for_each(|script| drop(robot.watch(&[*script], view)));
+        let learned =
+            Stage::Learned { label: "salute".into(), demonstrations: count, warnings: vec![] };
+        assert_eq!(robot.ask("lesson_state", json!({})), Ok(learned));
+        assert_eq!(robot.watch(&[SALUTE, FOLDED, STRAY], view), ["p0 salute"]);
+        robot.ask::<()>("forget", json!({"label": " salute"})).unwrap();
     }
+}
+
+#[test]
+fn one_movement_of_a_leg_is_not_taken_for_another() {
+    let with_leg = |knee: Vec2, ankle: Vec2| {
+        let mut clip = clip(STAND);
+        for pose in &mut clip.shown.skeleton.0 {
+            let out = (PI * ((pose.time_s - 1.) / 2.).clamp(0., 1.)).sin() * PLAIN.torso;
+            for (joint, way) in [(KNEES[0], knee), (ANKLES[0], ankle)] {
+                let place = pose.at(joint) + way * out;
+                place.write_to_slice(&mut pose.joints[joint]);
+            }
+        }
+        clip
+    };
+    let mut robot = Robot::new();
+    let clips = vec![with_leg(vec2(0.1, -0.7), vec2(0., -0.7))];
+    robot.ask::<Learned>("teach", Teach { label: "lift".into(), held: None, clips }).unwrap();
+    let mut label = |clip| robot.ask::<Value>("classify", clip).unwrap()["label"].clone();
+    assert_eq!(label(with_leg(vec2(0.15, -0.6), vec2(0.05, -0.65))), "lift");
+    assert!(label(with_leg(vec2(0.45, -0.15), vec2(0.9, -0.35))).is_null());
 }
 
 #[test]
@@ -294,6 +323,10 @@ fn a_pause_in_a_taught_movement_is_not_a_gesture() {
     robot.teach("reach", false, POINT);
     assert_eq!(robot.watch(&[POINT], PLAIN), ["p0 reach"]);
     assert_eq!(robot.watch(&[RAISE], PLAIN), ["p0 raise_hand"]);
+    const BOTH_IN_TURN: Script = |t| up(t, if t < 0.5 { [95., 95.] } else { [160., 175.] });
+    let mut other = Robot::new();
+    other.teach("drill", false, BOTH_IN_TURN);
+    assert_eq!(other.watch(&[BOTH_IN_TURN], PLAIN), ["p0 drill"]);
     assert!(robot.teach("arm", true, POINT)[0].contains("`reach` pauses in `arm`"));
 }
 

@@ -21,7 +21,7 @@ pub use self::clips::Skeletons;
 use self::keeper::{Keeper, batches};
 use super::Folders;
 use super::connection::Remote;
-use super::interrupt::{catch_interrupts, is_interrupted};
+use super::interrupt::{catch_first_interrupt, is_interrupted};
 use super::output::{print_json, print_table};
 use crate::config::{Config, Overrides, Port, Settings};
 use crate::media::list_files;
@@ -161,26 +161,26 @@ fn learn(
     command: &str,
     parts: impl Iterator<Item = impl serde::Serialize>,
 ) -> Result<()> {
-    let mut all = Learned { demonstrations: 0, warnings: Vec::new() };
+    let mut count = 0;
     for part in parts {
-        let Learned { demonstrations, warnings } = match keeper.call(command, &part) {
-            Err(error) if all.demonstrations > 0 => {
-                bail!(
-                    "only the first {} demonstrations were learned: {error:#}",
-                    all.demonstrations
-                )
+        count += match keeper.call(command, &part) {
+            Err(error) if count > 0 => {
+                bail!("only the first {count} demonstrations were learned: {error:#}")
             }
-            learned => learned?,
+            learned => warn_of(learned?),
         };
-        all.demonstrations += demonstrations;
-        all.warnings.extend(warnings);
     }
-    conclude(keeper, all)
+    conclude(keeper, count)
+}
+
+/// Gives the number of demonstrations.
+fn warn_of(Learned { demonstrations, warnings }: Learned) -> usize {
+    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    demonstrations
 }
 
 /// Waits until the lesson is usable.
-fn conclude(mut keeper: Keeper, Learned { demonstrations, warnings }: Learned) -> Result<()> {
-    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+fn conclude(mut keeper: Keeper, demonstrations: usize) -> Result<()> {
     let mut told = None;
     while let Listing { training: Some(share), .. } = keeper.call("list", &json!({}))? {
         ensure!(!is_interrupted(), "the lesson is stored, and its training goes on");
@@ -203,7 +203,7 @@ fn lead_lesson(mut keeper: Keeper, plan: &Plan) -> Result<()> {
     };
     // The plugin sees people only while something subscribes to it.
     let _subscription = connection.address(Port::Results).every(&format!("lesson/{node}"))?;
-    catch_interrupts();
+    catch_first_interrupt();
     let (mut stage, mut told) = (keeper.call::<Stage>("lesson", plan)?, Stage::Idle);
     loop {
         match stage.clone() {
@@ -213,12 +213,12 @@ fn lead_lesson(mut keeper: Keeper, plan: &Plan) -> Result<()> {
             same if same == told && same != Stage::Idle => sleep(POLL),
             Stage::Countdown { seconds, .. } => tracing::info!("{seconds}"),
             Stage::Watching { person: None, .. } => {}
-            Stage::Watching { seen, count, .. } if seen >= count => {}
+            Stage::Watching { seen, count, .. } if seen == count => {}
             Stage::Watching { seen, count, .. } => {
                 tracing::info!("show it, then rest: {} of {count}", seen + 1)
             }
             Stage::Learned { demonstrations, warnings, .. } => {
-                return conclude(keeper, Learned { demonstrations, warnings });
+                return conclude(keeper, warn_of(Learned { demonstrations, warnings }));
             }
             Stage::Failed { reason, .. } => bail!("nothing was learned: {reason}"),
             Stage::Idle => bail!("the lesson was cancelled, or the plugin was restarted"),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use attune_actions::evaluation::{Phase, Protocol};
-use attune_actions::method::Settings;
+use attune_actions::method::{Method, Settings};
 use clap::Args;
 use serde_json::json;
 
@@ -49,15 +49,16 @@ impl Actions {
         if let Some(method) = &self.method {
             settings.method = serde_json::from_value(json!(method)).context("bad --method")?;
         }
+        let fuses = settings.method() == Method::Instant;
+        ensure!(fuses || settings.extras().next().is_none(), "only `instant` takes `weights`");
         let data::Splits { train, test } =
             data::read(&self.data, settings.uses_segments(), folders)
                 .with_context(|| format!("cannot use {}", self.data.display()))?;
-        for kind in settings.extras() {
-            let mut clips = train.values().chain(test.values()).flatten();
-            ensure!(
-                clips.any(|it| it.extra.contains_key(kind)),
-                "no clip has features called `{kind}`"
-            );
+        for (split, clips) in [("training", &train), ("test", &test)] {
+            for kind in settings.extras() {
+                let is_given = clips.values().flatten().any(|it| it.extra.contains_key(kind));
+                ensure!(is_given, "no {split} clip has features called `{kind}`");
+            }
         }
         let protocol = Protocol {
             phases: self.phases.unwrap_or((train.len() / 2).max(1)),
