@@ -126,8 +126,8 @@ def spot(
     """Joins the clips into one video, and gives each one's events, timed from its action's end."""
     playlist = state / "playlist.txt"
     playlist.write_text("".join(f"file '{UTD / name}'\n" for name in names))
-    options = ("-f", "concat", "-safe", 0, "-i", playlist)
-    options += ("-vf", view) if view else ("-c", "copy")
+    output = ("-vf", view) if view else ("-c", "copy")
+    options = ("-f", "concat", "-safe", 0, "-i", playlist, *output)
     told, start_s, found = (
         actions_in(harness.ffmpeg(*options, state / "joined.mp4"), state),
         0.0,
