@@ -162,7 +162,6 @@ impl Classroom {
             );
             let taught = Taught { held, demonstrations };
             let mut learned = known.add(Actions::from([(label.clone(), taught)]))?;
-            learned.warnings.extend(self.posing.warning());
             learned.warnings.extend(
                 (seen < count).then(|| format!("only {seen} of {count} demonstrations came")),
             );

@@ -24,8 +24,14 @@ impl Posing {
 
     pub fn hold(&mut self, figure: Figure, shown: Demonstration) {
         let is_near = |other: &Figure| other.distance(&figure) < SAME_POSE;
-        if self.rest.is_some_and(|rest| !rest.is_at_ease() && is_near(&rest)) {
-            return;
+        if let Some(rest) = self.rest.as_mut().filter(|rest| !rest.is_at_ease()) {
+            // They began in the pose, and this is their first rest from it.
+            if self.holds.is_empty() && figure.effort() < rest.effort() {
+                *rest = figure;
+            }
+            if is_near(rest) {
+                return;
+            }
         }
         match self.holds.iter_mut().find(|(it, _)| is_near(it) || is_near(&it.mirrored())) {
             Some((_, group)) => group.push(shown),
@@ -35,16 +41,7 @@ impl Posing {
 
     /// The pose that was held most often, or else first.
     pub fn meant(&self) -> &[Demonstration] {
-        self.most_held().map_or(&[], |(_, group)| group)
-    }
-
-    pub fn warning(&self) -> Option<String> {
-        let ((pose, _), rest) = self.most_held().zip(self.rest)?;
-        let doubt = "how you were as the countdown ended was taken for rest, and not for the pose";
-        (pose.effort() < rest.effort()).then(|| doubt.into())
-    }
-
-    fn most_held(&self) -> Option<&(Figure, Vec<Demonstration>)> {
-        self.holds.iter().rev().max_by_key(|(_, group)| group.len())
+        let groups = self.holds.iter().rev().map(|(_, group)| group.as_slice());
+        groups.max_by_key(|group| group.len()).unwrap_or_default()
     }
 }

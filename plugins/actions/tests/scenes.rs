@@ -271,10 +271,15 @@ fn a_lesson_takes_neither_folded_arms_nor_a_stretch_for_the_pose() {
     const SALUTE: Script = |_| [80., 215., 5., -95.];
     const STRAY: Script = |_| [170.; 4];
     let (mut robot, view) = (Robot::new(), View { rest: FOLDED, ..PLAIN });
-    for scripts in [&[SALUTE][..], &[SALUTE, STRAY, SALUTE]] {
+    for (is_early, scripts) in
+        [(false, &[SALUTE][..]), (true, &[SALUTE]), (false, &[SALUTE, STRAY, SALUTE])]
+    {
         let count = scripts.len().min(2);
         let plan = json!({"label": "salute", "held": true, "count": count, "countdown_s": 0});
         robot.ask::<Stage>("lesson", plan).unwrap();
+        if is_early {
+            robot.watch(&[SALUTE], View { rest: SALUTE, ..PLAIN });
+        }
         scripts.iter().for_each(|script| drop(robot.watch(&[*script], view)));
         let learned =
             Stage::Learned { label: "salute".into(), demonstrations: count, warnings: vec![] };
