@@ -6,7 +6,7 @@ pub struct Cholesky(Vec<Vec<f64>>);
 
 impl Cholesky {
     /// `row` has the new row's entries for the earlier ones. The ridge is added to the diagonal.
-    pub fn push(&mut self, row: impl Iterator<Item = f64>, diagonal: f64, ridge: f64) {
+    pub fn push(&mut self, row: &[f64], diagonal: f64, ridge: f64) {
         let mut row = self.forward(row);
         let explained: f64 = row.iter().map(|entry| entry * entry).sum();
         row.push(((diagonal - explained).max(0.) + ridge).sqrt());
@@ -30,7 +30,7 @@ impl Cholesky {
     }
 
     /// The `x` for which `matrix * x = target`.
-    pub fn solve(&self, target: impl Iterator<Item = f64>) -> Vec<f64> {
+    pub fn solve(&self, target: &[f64]) -> Vec<f64> {
         let mut solved = self.forward(target);
         for (index, row) in self.0.iter().enumerate().rev() {
             let value = solved[index] / row[index];
@@ -40,9 +40,9 @@ impl Cholesky {
         solved
     }
 
-    fn forward(&self, target: impl Iterator<Item = f64>) -> Vec<f64> {
+    fn forward(&self, target: &[f64]) -> Vec<f64> {
         let mut solved: Vec<f64> = Vec::with_capacity(self.0.len() + 1);
-        for (wanted, row) in target.zip(&self.0) {
+        for (wanted, row) in target.iter().zip(&self.0) {
             let known: f64 = row.iter().zip(&solved).map(|(entry, value)| entry * value).sum();
             solved.push((wanted - known) / row[solved.len()]);
         }
@@ -62,14 +62,14 @@ mod tests {
         for _ in 0..200 {
             if points.is_empty() || random.f32() < 0.6 {
                 let new = random.f64();
-                factor.push(points.iter().map(|it| kernel(new, *it)), 1., 0.03);
+                factor.push(&Vec::from_iter(points.iter().map(|it| kernel(new, *it))), 1., 0.03);
                 points.push(new);
             } else {
                 let index = random.usize(..points.len());
                 factor.remove(index);
                 points.remove(index);
             }
-            let solved = factor.solve(points.iter().copied());
+            let solved = factor.solve(&points);
             for (point, own) in points.iter().zip(&solved) {
                 let product: f64 =
                     points.iter().zip(&solved).map(|(it, x)| kernel(*point, *it) * x).sum();

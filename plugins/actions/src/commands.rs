@@ -66,18 +66,24 @@ pub struct Exported {
 impl Exported {
     pub const FORMAT: u32 = 1;
 
+    /// For a caller that sends it in parts, of which each is added alone.
     pub fn check(&self) -> Result<()> {
+        self.check_format()?;
+        self.actions.iter().try_for_each(|(label, action)| action.check(label))
+    }
+
+    fn check_format(&self) -> Result<()> {
         ensure!(
             self.format == Self::FORMAT,
             "it is in format {}, not {}",
             self.format,
             Self::FORMAT
         );
-        self.actions.iter().try_for_each(|(label, action)| action.check(label))
+        Ok(())
     }
 
     pub fn add_to(self, known: &mut Repertoire) -> Result<Learned> {
-        self.check()?;
+        self.check_format()?;
         known.add(self.actions)
     }
 }

@@ -80,11 +80,7 @@ impl Instant {
     }
 
     fn add(&mut self, label: String, features: Features) {
-        self.factor.push(
-            self.kernels(&features).into_iter(),
-            self.kernel(&features, &features),
-            RIDGE,
-        );
+        self.factor.push(&self.kernels(&features), self.kernel(&features, &features), RIDGE);
         self.examples.push((label, features));
     }
 }
@@ -107,7 +103,7 @@ impl Learner for Instant {
     }
 
     fn classify(&self, performance: &Demonstration) -> Vec<Action> {
-        let shares = self.factor.solve(self.kernels(&Features::of(performance)).into_iter());
+        let shares = self.factor.solve(&self.kernels(&Features::of(performance)));
         let mut scores = BTreeMap::<&str, f64>::new();
         for ((label, _), share) in self.examples.iter().zip(shares) {
             *scores.entry(label).or_default() += share;
